@@ -1,0 +1,23 @@
+"""The names that options take. It imports nothing, so that help and completion are instant."""
+
+PRESET_NAMES = ("fast", "balanced", "best", "paper")
+DEVICES = ("auto", "cpu", "cuda")
+FEATURES = ("joined", "resfeats", "da-single", "da-multi")
+METHODS = ("linear", "carr", "pca-svm", "scnn")
+CONVOLUTIONAL_NETWORKS = ("resnet18", "resnet50", "resnet152", "vgg16", "alexnet")
+REGION_METHODS = ("grid", "edgeboxes", "selective-search")
+CODES = ("shared", "literal")
+# In the order in which the graphs return them.
+NETWORK_LAYERS = ("pool5", "fc1", "fc2", "fc3")
+STAGES = ("res3d", "res4f", "res5c")
+LAYERS = (*NETWORK_LAYERS, "softmax")
+OPERATORS = ("max", "average")
+LAYOUTS = ("single", "multi", "pyramid", "pyramid4")
+MAX_REGIONS = 3000
+
+
+def check_choice(kind: str, value: object, known: tuple[str, ...]) -> None:
+    if value not in known:
+        from indexer.errors import LookalikeError
+
+        raise LookalikeError(f"there is no {kind} {value!r}: choose from {', '.join(known)}")

@@ -1,0 +1,1 @@
+"""Turns any ordinary image file into upright sRGB pixels."""

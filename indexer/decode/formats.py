@@ -1,0 +1,61 @@
+"""Which files are pictures, and which library opens them."""
+
+import os
+from contextlib import suppress
+from functools import cache
+
+from indexer.errors import require_extra
+
+RAW_SUFFIXES = frozenset(
+    [".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"]
+)
+# What a camera writes beside a RAW file.
+TWIN_SUFFIXES = frozenset([".jpg", ".jpeg", ".heic", ".heif", ".hif"])
+IMAGE_SUFFIXES = (
+    RAW_SUFFIXES | TWIN_SUFFIXES | frozenset([".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".tif", ".tiff", ".gif", ".bmp", ".jxl"])
+)
+# Common beside photos, and never opened. A file with any other suffix is recognised by its first bytes.
+IGNORED_SUFFIXES = frozenset(
+    [".xmp", ".aae", ".pp3", ".dop", ".json", ".xml", ".txt", ".md", ".csv", ".ini", ".db", ".html", ".pdf", ".zip", ".py", ".js", ".mat", ".thm", ".lrv", ".part", ".crdownload", ".tmp", ".mov", ".mp4", ".m4v", ".avi", ".mkv", ".mts", ".mpg", ".3gp", ".wmv", ".webm", ".mp3", ".wav", ".m4a"]
+)
+# Pillow knows more, but some of those start other programs.
+EVERYDAY_FORMATS = ("JPEG", "PNG", "GIF", "BMP")
+_OTHER_FORMATS = ("WEBP", "TIFF", "AVIF", "HEIF", "JXL")
+
+
+def suffix_of(name: str) -> str:
+    return name[name.rfind(".") :].lower()
+
+
+@cache
+def all_formats() -> tuple[str, ...]:
+    """Loads the plugins that everyday formats do without."""
+    import pillow_heif
+    from PIL import Image
+
+    pillow_heif.register_heif_opener(depth_images=False, aux_images=False)
+    with suppress(ImportError):
+        import pillow_jxl  # noqa: F401
+    Image.init()
+    return tuple(name for name in EVERYDAY_FORMATS + _OTHER_FORMATS if name in Image.OPEN)
+
+
+def starts_like_image(path: str) -> bool:
+    from PIL import Image
+
+    try:
+        with open(path, "rb") as file:
+            head = file.read(32)
+    except OSError:
+        return False
+    if head[4:8] == b"ftyp" and head[8:12] in (b"isom", b"mp41", b"mp42", b"qt  "):
+        return False
+    return any(accept(head) is True for name in all_formats() if (accept := Image.OPEN[name][1]))
+
+
+def require_decoder(path: str) -> None:
+    suffix = suffix_of(os.path.basename(path))
+    if suffix in RAW_SUFFIXES:
+        require_extra("rawpy", "raw", "camera RAW")
+    elif suffix == ".jxl":
+        require_extra("pillow_jxl", "jxl", "JPEG XL")

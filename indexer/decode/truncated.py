@@ -1,0 +1,29 @@
+"""What can be saved of a file that ends early."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+from indexer.decode.source import Source
+
+_END_OF_JPEG = b"\xff\xd9"
+
+
+def salvage(image: Image.Image, source: Source, side: int) -> Image.Image:
+    """The pixels decoded so far. Pillow's own switch for this is global and does not say when it was needed."""
+    if image.format in ("JPEG", "MPO"):
+        # The decoder holds back a progressive picture until it sees the end marker.
+        image = Image.open(io.BytesIO(source.read() + _END_OF_JPEG), formats=["JPEG"])
+        image.draft("RGB", (side, side))
+    else:
+        image.tile = []  # type: ignore[attr-defined]
+    image.load()
+    return image
+
+
+def decoded_share(image: Image.Image) -> float:
+    """Rows that never arrived are one flat colour, at the bottom or (in a BMP) at the top."""
+    rows = np.asarray(image.resize((32, 200), Image.Resampling.NEAREST).convert("L"))
+    filled = np.flatnonzero(rows.min(axis=1) != rows.max(axis=1))
+    return (filled[-1] - filled[0] + 1) / len(rows) if len(filled) else 0.0

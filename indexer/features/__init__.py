@@ -1,0 +1,1 @@
+"""Networks and descriptors. Nothing here imports the store, FAISS or SQLAlchemy."""

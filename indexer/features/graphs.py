@@ -1,0 +1,138 @@
+"""What is asked of each network, defined once: CUDA runs these modules, and the CPU runs their export."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torchvision.ops import roi_align
+
+from indexer.features import networks
+from indexer.features.boxes import centre_weights
+from indexer.features.learned import learned
+from indexer.features.zoo import PATCH_GRID, Graph
+
+
+def _constant(name: str) -> nn.Parameter:
+    return nn.Parameter(torch.from_numpy(learned(name)), requires_grad=False)
+
+
+def cells_of(feature_map: Tensor, grid: int) -> Tensor:
+    """[images, channels, rows, columns] averaged into [images, grid * grid, channels]."""
+    factor = feature_map.shape[-1] // grid
+    return (functional.avg_pool2d(feature_map, factor) if factor > 1 else feature_map).flatten(2).transpose(1, 2)
+
+
+def patch_cells(patches: Tensor) -> Tensor:
+    side = math.isqrt(patches.shape[1])
+    return cells_of(patches.transpose(1, 2).unflatten(2, (side, side)), PATCH_GRID)
+
+
+def generalised_mean(patches: Tensor) -> Tensor:
+    positive = patches.float().clamp(min=1e-6)
+    return (positive * positive * positive).mean(1).pow(1 / 3)
+
+
+def patch_votes(patches: Tensor, hidden: Tensor, output: Tensor) -> Tensor:
+    """Each patch's logits for the picture lying turned by 0 to 3 quarters. A matrix's last row is its bias."""
+    normalised = functional.layer_norm(patches, patches.shape[-1:])
+    return (normalised @ hidden[:-1] + hidden[-1]).relu() @ output[:-1] + output[-1]
+
+
+class Summary(nn.Module):
+    """One ResNet-50 pass: the centre-weighted mean of each stage, and the 49 cells on fixed axes."""
+
+    def __init__(self, network: str) -> None:
+        super().__init__()
+        self.net = networks.ResNet(network)
+        self.res5_axes, self.res4_axes = _constant("res5c.axes"), _constant("res4f.axes")
+        self.weights = nn.Parameter(torch.from_numpy(centre_weights())[None], requires_grad=False)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        res3, res4, res5 = (cells_of(stage, 7) for stage in self.net.stages(pixels))
+        cells = torch.cat([res5 @ self.res5_axes, res4 @ self.res4_axes], dim=2)
+        return *((self.weights @ stage)[:, 0] for stage in (res3, res4, res5)), cells
+
+
+class Tokens(nn.Module):
+    """One DINOv2 pass: the class token, the patches pooled and on a grid, and which way up the picture is."""
+
+    def __init__(self, network: str) -> None:
+        super().__init__()
+        self.net = networks.Dino(network)
+        self.centre, self.axes = _constant(f"{network}.patches.centre"), _constant(f"{network}.patches.axes")
+        self.hidden, self.output = _constant(f"{network}.probe.hidden"), _constant(f"{network}.probe.output")
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        token, patches = self.net(pixels)
+        cells = (patch_cells(patches) - self.centre) @ self.axes
+        return token, generalised_mean(patches), cells, patch_votes(patches, self.hidden, self.output).mean(1)
+
+
+class Maps(nn.Module):
+    """The ResFeats themselves."""
+
+    def __init__(self, network: str) -> None:
+        super().__init__()
+        self.net = networks.ResNet(network)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        return self.net.stages(pixels)
+
+
+class Layers(nn.Module):
+    """pool5, fc1, fc2 and fc3 of whole inputs: the literal way."""
+
+    def __init__(self, network: str) -> None:
+        super().__init__()
+        self.net = networks.convolutional(network)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        return self.net.head(self.net.last_map(pixels))
+
+
+class BoxLayers(nn.Module):
+    """The same layers for many boxes of one image, cut from one shared map."""
+
+    def __init__(self, network: str) -> None:
+        super().__init__()
+        self.net = networks.convolutional(network)
+
+    def forward(self, pixels: Tensor, boxes: Tensor) -> tuple[Tensor, ...]:
+        last_map = self.net.last_map(pixels)
+        regions = functional.pad(boxes * last_map.shape[-1], (1, 0)).to(last_map.dtype)
+        return self.net.head(roi_align(last_map, regions, self.net.pool_side, sampling_ratio=0, aligned=True))
+
+
+class ImageEmbedding(nn.Module):
+    def __init__(self, network: str) -> None:
+        super().__init__()
+        self.normalise = networks.Normalise((0.5, 0.5, 0.5), (0.5, 0.5, 0.5))
+        self.tower = networks.siglip().vision_model
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        return (self.tower(self.normalise(pixels)).pooler_output,)
+
+
+class TextEmbedding(nn.Module):
+    def __init__(self, network: str) -> None:
+        super().__init__()
+        self.tower = networks.siglip().text_model
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor, ...]:
+        return (self.tower(tokens).pooler_output,)
+
+
+_KINDS = {
+    "summary": Summary,
+    "tokens": Tokens,
+    "maps": Maps,
+    "layers": Layers,
+    "boxes": BoxLayers,
+    "image": ImageEmbedding,
+    "text": TextEmbedding,
+}
+
+
+def build(graph: Graph) -> nn.Module:
+    return _KINDS[graph.kind](graph.network).eval()

@@ -1,0 +1,27 @@
+"""Runs DINOv2 on each picture the right way up, whatever its EXIF says."""
+
+import numpy as np
+
+from indexer.arrays import Array
+from indexer.features.engine import Engine, Pixels
+from indexer.features.zoo import Graph
+
+# The evidence, in logits, needed to believe that a picture lies turned by 0 to 3 quarters.
+_DOUBT = np.array([0, 1, 2, 1])
+
+
+def upright_tokens(engine: Engine, graph: Graph, pixels: Pixels) -> tuple[list[Array], Array]:
+    """The graph's features and the turns that they needed. Only suspects run twice, and both passes must agree."""
+    *features, votes = engine.run(graph, pixels)
+    guesses = (votes - _DOUBT).argmax(axis=1)
+    turns = np.zeros(len(votes), np.int64)
+    if len(suspects := np.flatnonzero(guesses)):
+        guess = guesses[suspects]
+        *again, second_votes = engine.run(graph, engine.turn(pixels[suspects], -guess % 4))
+        first = votes[suspects, guess] - votes[suspects, 0]
+        second = second_votes[:, 0] - second_votes[np.arange(len(guess)), -guess % 4]
+        agreed = first + second > 2 * _DOUBT[guess]
+        turns[suspects[agreed]] = -guess[agreed] % 4
+        for feature, better in zip(features, again):
+            feature[suspects[agreed]] = better[agreed]
+    return features, turns

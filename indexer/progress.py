@@ -1,0 +1,20 @@
+"""Messages and progress bars, on standard error."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger("lookalike")
+
+
+@contextmanager
+def progress_bar(title: str, total: int) -> Iterator[Callable[[int], object]]:
+    """Yields a function that advances the bar. It shows on a terminal, while the logger reports at INFO."""
+    if not (total and log.isEnabledFor(logging.INFO) and sys.stderr.isatty()):
+        yield lambda steps: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc=title, total=total, unit=" photos", delay=0.3, leave=False, smoothing=0.05) as bar:
+        yield bar.update

@@ -1,0 +1,1 @@
+"""SQLite as the truth, and the vector indexes derived from it."""

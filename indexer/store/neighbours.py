@@ -1,0 +1,70 @@
+"""The FAISS calls. Large jobs go to the GPU when faiss-gpu is installed and finds one."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+
+from indexer.arrays import Array, spread
+
+_GPU_MAX_NEIGHBOURS = 2048
+_QUERIES_WORTH_A_GPU = 256
+_TRAINING_VECTORS_A_CLUSTER = 32
+_PROBED_CLUSTERS = 24
+BLOCK = 16_384
+
+
+@cache
+def _gpu() -> Any:
+    """faiss-gpu imports without a GPU too."""
+    return faiss.StandardGpuResources() if faiss.get_num_gpus() else None
+
+
+def prefers_gpu(queries: int, count: int) -> bool:
+    return queries >= _QUERIES_WORTH_A_GPU and count <= _GPU_MAX_NEIGHBOURS and _gpu() is not None
+
+
+def widened(halves: Array) -> Array:
+    """float16 to float32, several times as fast as numpy does it."""
+    codec = faiss.ScalarQuantizer(halves.shape[1], faiss.ScalarQuantizer.QT_fp16)
+    return codec.decode(np.ascontiguousarray(halves).view(np.uint8))
+
+
+def exact_neighbours(queries: Array, vectors: Array, count: int) -> tuple[Array, Array]:
+    """Inner products and rows, [queries, count]."""
+    count = min(count, len(vectors))
+    if prefers_gpu(len(queries), count):
+        return faiss.knn_gpu(_gpu(), queries, vectors, count, metric=faiss.METRIC_INNER_PRODUCT)
+    return faiss.knn(queries, vectors, count, faiss.METRIC_INNER_PRODUCT)
+
+
+def _trained(halves: Array) -> Any:
+    count, width = halves.shape
+    clusters = 2 ** round(np.log2(2 * count**0.5))
+    sample = widened(halves[spread(count, _TRAINING_VECTORS_A_CLUSTER * clusters)])
+    means = faiss.Kmeans(width, clusters, niter=8, spherical=True, min_points_per_centroid=1, gpu=_gpu() is not None)
+    means.train(sample)
+    centres = faiss.IndexFlatIP(width)
+    centres.add(means.centroids)
+    index = faiss.IndexIVFScalarQuantizer(
+        centres, width, clusters, faiss.ScalarQuantizer.QT_4bit, faiss.METRIC_INNER_PRODUCT, False
+    )
+    index.train(sample)
+    return index
+
+
+def write_clusters(halves: Array, earlier: Path | None, target: Path) -> None:
+    """A compressed inverted-file index of all rows. An earlier one of the first rows is extended, not trained again."""
+    index = faiss.read_index(str(earlier)) if earlier else _trained(halves)
+    for start in range(index.ntotal, len(halves), BLOCK):
+        index.add(widened(halves[start : start + BLOCK]))
+    with target.open("wb") as file:
+        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+
+
+def map_clusters(path: Path) -> Any:
+    index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
+    index.nprobe = _PROBED_CLUSTERS
+    return index

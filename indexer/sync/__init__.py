@@ -1,0 +1,1 @@
+"""Brings a collection in line with the files on disk."""

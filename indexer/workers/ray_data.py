@@ -1,0 +1,77 @@
+"""The same work on a Ray cluster. Every node must see the photos at the same paths; only the driver writes."""
+
+import logging
+import os
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import msgspec
+
+from indexer.errors import LookalikeError, reason_of, require_extra
+from indexer.workers.messages import Outcome, Task
+
+_QUIET_AND_PRIVATE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+}
+_RESTARTS = 8
+
+
+class _Actor:
+    def __init__(self, task: bytes) -> None:
+        from indexer.features.engine import open_engine
+        from indexer.workers.describe import Describer
+
+        decoded = msgspec.msgpack.decode(task, type=Task)
+        self._describer = Describer(decoded, open_engine(decoded.device, threads=1))
+
+    def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
+        import pyarrow
+
+        outcomes = self._describer([bytes.fromhex(path) for path in batch["item"]])
+        return pyarrow.table({"outcomes": [msgspec.msgpack.encode(outcomes)]})
+
+
+def describe_on_ray(address: str, task: Task, paths: Sequence[str]) -> Generator[list[Outcome]]:
+    require_extra("ray", "ray", "--ray")
+    os.environ.update(_QUIET_AND_PRIVATE)
+    local: dict[str, Any] = {}
+    if address == "local":
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # On every system, this keeps Ray on loopback.
+        local = {"include_dashboard": False, "object_store_memory": 256 << 20}
+    import ray
+    import ray.data
+
+    is_ours = not ray.is_initialized()
+    try:
+        if is_ours:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **local)
+        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        resources = ray.cluster_resources()
+        gpus = 0 if task.device == "cpu" else int(resources.get("GPU", 0))
+        if task.device == "cuda" and not gpus:
+            raise LookalikeError("the Ray cluster has no GPU: use --device cpu")
+        batch = 128 if gpus else 16
+        blocks = -(-len(paths) // batch)
+        dataset = ray.data.from_items([os.fsencode(path).hex() for path in paths], override_num_blocks=blocks)
+        described = dataset.map_batches(
+            _Actor,
+            fn_constructor_args=[
+                msgspec.msgpack.encode(msgspec.structs.replace(task, device="cuda" if gpus else "cpu"))
+            ],
+            batch_size=batch,
+            compute=ray.data.ActorPoolStrategy(size=min(4 * gpus or int(resources["CPU"]), blocks)),
+            num_cpus=1,
+            num_gpus=0.25 if gpus else 0,
+            max_restarts=-1,
+            max_task_retries=_RESTARTS,
+        )
+        for row in described.iter_rows():
+            yield msgspec.msgpack.decode(row["outcomes"], type=list[Outcome])
+    except (ray.exceptions.RayError, ConnectionError, ValueError) as error:
+        cause = reason_of(error.__cause__ or error)
+        raise LookalikeError(f"Ray at {address} failed ({cause}); finished photos are kept, so run again") from error
+    finally:
+        if is_ours:
+            ray.shutdown()
