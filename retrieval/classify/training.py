@@ -1,0 +1,114 @@
+"""From labels to a stored classifier."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from sqlalchemy import select
+
+from indexer.decode.source import read_source
+from indexer.errors import LookalikeError
+from indexer.locations import canonical
+from indexer.presets import Recipe
+from indexer.progress import log
+from indexer.store import catalog
+from indexer.store.schema import files, pictures
+from retrieval.classify import metrics, storage
+from retrieval.classify.examples import MAP_METHODS, Examples, method_named
+from retrieval.classify.folds import assign_folds, held_out, with_folds
+from retrieval.classify.labels import LabelSource, clean_name, read_labels
+from retrieval.classify.options import TrainingOptions
+from retrieval.indexing import index
+from retrieval.results import ClassifierInfo
+from retrieval.session import Session
+
+
+def _classes_in(labels: Iterable[Mapping[str, int]]) -> list[str]:
+    sizes = Counter(name for signs in labels for name, sign in signs.items() if sign > 0)
+    if len(sizes) < 2:
+        found = f"only the class {next(iter(sizes))!r}" if sizes else "no class"
+        raise LookalikeError(f"the labels hold {found}: a classifier needs two, so add one of counter-examples")
+    if lone := sorted(name for name, size in sizes.items() if size < 2):
+        raise LookalikeError(
+            f"the class {lone[0]!r} has only one example: give every class two different photos or more"
+        )
+    return sorted(sizes)
+
+
+def train(
+    session: Session,
+    name: str,
+    source: LabelSource,
+    method: str,
+    preset: str | Recipe | None,
+    options: TrainingOptions | None,
+    maps_cache: Path | None = None,
+) -> ClassifierInfo:
+    if name != clean_name(name, "classifier's name") or "=" in name:
+        raise LookalikeError(f"{name!r} cannot name a classifier: leave out '=', line breaks and spare spaces")
+    method_named(method)
+    by_path = read_labels(source)
+    _classes_in(by_path.values())
+    folder = None if isinstance(source, Mapping) or not os.path.isdir(canonical(source)) else canonical(source)
+    outside = [path for path in by_path if not folder or not path.startswith(folder + os.sep)]
+    report = index(session, [*filter(None, [folder]), *outside], preset, in_passing=True)
+    for problem in report.failed:
+        if problem.path in by_path:
+            log.warning("Left out %s: %s", problem.path, problem.reason)
+    labels: dict[bytes, dict[str, int]] = {}
+    with session.database.reading() as connection:
+        query = select(files.c.path, pictures.c.digest).join(pictures)
+        # The catalog knows a link to an indexed photo by its target.
+        targets = {path: os.path.realpath(path) for path in by_path}
+        rows = catalog.where_in(connection, query, files.c.path, {*targets, *targets.values()})
+        digests = {row.path: row.digest for row in rows}
+    failed = {problem.path for problem in report.failed}
+    for path, signs in by_path.items():
+        if path not in failed:
+            digest = digests.get(path) or digests.get(targets[path]) or read_source(path).digest
+            labels.setdefault(digest, {}).update(signs)
+    return _fit(session, name, method, options or TrainingOptions(), labels, maps_cache)
+
+
+def _fit(
+    session: Session,
+    name: str,
+    method: str,
+    options: TrainingOptions,
+    labels: storage.Labels,
+    maps_cache: Path | None = None,
+) -> ClassifierInfo:
+    recipe = session.settings().recipe
+    with session.database.reading() as connection:
+        ids = dict(sorted(catalog.ids_of_digests(connection, labels).items()))
+    if len(ids) < len(labels):
+        log.warning("%d labelled photos are not in the collection, and are left out", len(labels) - len(ids))
+    classes = _classes_in(labels[digest] for digest in ids)
+    signs = np.array([[labels[digest].get(label, -1) for label in classes] for digest in ids], np.int8)
+    if options.multi_label is None:
+        options = replace(options, multi_label=bool(((signs > 0).sum(axis=1) > 1).any()))
+    folds = assign_folds(signs, min(options.folds, len(signs)), options.seed) if options.folds > 1 else None
+    runs = signs[:, None] if folds is None else with_folds(signs, folds)
+    weights, decisions = method_named(method).fit(
+        Examples(session, recipe, list(ids.values()), maps_cache), runs, options
+    )
+    scores = {} if folds is None else metrics.summary(signs, held_out(decisions, folds), bool(options.multi_label))
+    info = ClassifierInfo(name, method, classes, len(ids), bool(options.multi_label), scores)
+    description = storage.Description(info, options, None if method in MAP_METHODS else recipe.key)
+    storage.save_classifier(session, storage.Classifier(description, weights), labels)
+    return info
+
+
+def retrain_outdated(session: Session) -> None:
+    """One that cannot be retrained keeps its labels, and does not stop the others."""
+    recipe = session.settings().recipe
+    for name, description in storage.descriptions(session).items():
+        if description.recipe not in (None, recipe.key):
+            log.info("Retraining the classifier %s", name)
+            try:
+                _fit(session, name, description.info.method, description.options, storage.load_labels(session, name))
+            except LookalikeError as error:
+                log.warning("The classifier %s cannot be retrained: %s", name, error)

@@ -1,0 +1,48 @@
+"""Files that a user asks to have written."""
+
+import os
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from indexer.decode.formats import IMAGE_SUFFIXES, suffix_of
+from indexer.errors import LookalikeError
+from indexer.locations import StrPath
+from indexer.store import catalog
+from retrieval.session import Session
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+def output_folder(session: Session, folder: StrPath) -> Path:
+    """Creates the folder, unless indexed photos lie in it."""
+    path = Path(os.path.realpath(os.path.expanduser(folder)))
+    if path.is_dir():
+        with session.database.reading() as connection:
+            names = (name for name in os.listdir(path) if suffix_of(name) in IMAGE_SUFFIXES)
+            if any(catalog.file_at(connection, str(path / name)) for name in names):
+                raise LookalikeError(f"{path} holds indexed photos, and nothing is written there: name another folder")
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def output_file(session: Session, file: StrPath) -> Path:
+    path = Path(os.path.realpath(os.path.expanduser(file)))
+    if suffix_of(path.name) in IMAGE_SUFFIXES and path.exists():
+        raise LookalikeError(f"{path} exists, and no picture is ever overwritten: choose another name")
+    return output_folder(session, path.parent) / path.name
+
+
+def free_name(folder: StrPath, photo: str) -> Path:
+    """A JPEG named after the photo, numbered if that name is taken."""
+    stem = Path(photo).stem
+    names = (Path(folder, f"{stem}-{number}.jpg" if number else f"{stem}.jpg") for number in count())
+    return next(name for name in names if not name.exists())
+
+
+def save_picture(session: Session, picture: "Image", file: StrPath) -> Path:
+    if suffix_of(os.fspath(file)) not in (".png", ".jpg", ".jpeg", ".webp"):
+        raise LookalikeError(f"cannot draw into {file}: end the name in .png, .jpg or .webp")
+    picture.save(path := output_file(session, file))
+    return path

@@ -1,0 +1,1 @@
+"""Ranks a collection by images, parts of images, concepts and words."""

@@ -1,0 +1,73 @@
+"""Ranks by whole images: nearest vectors, with the first few looked at more closely."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sqlalchemy import Connection
+
+from indexer.arrays import Array, unit
+from indexer.store import catalog, parts
+from indexer.store.spaces import Space
+from indexer.store.vector_index import VectorIndex
+from retrieval.search import rerank
+from retrieval.search.scores import Scores
+from retrieval.subject import Subject
+
+_DISLIKE = 0.6
+# A filter that leaves more pictures than this is tried on the clusters first.
+_WIDE_FILTER = 30_000
+
+
+def query_vector(index: VectorIndex, space: Space, liked: Sequence[Subject], disliked: Sequence[Subject] = ()) -> Array:
+    def mean_of(subjects: Sequence[Subject]) -> Array:
+        vectors = space.vectors([[subject.parts[part] for subject in subjects] for part in space.parts])
+        return unit(index.project(vectors).mean(axis=0))
+
+    return unit(mean_of(liked) - _DISLIKE * mean_of(disliked)) if disliked else mean_of(liked)
+
+
+def living_neighbours(connection: Connection, index: VectorIndex, queries: Array, count: int) -> list[Array]:
+    """The nearest rows of each query, without pictures that have been removed since the index was built."""
+    asked = count
+    while True:
+        rows = index.nearest(queries, asked)[1]
+        living = list(catalog.paths_of(connection, np.unique(index.ids[rows]).tolist()))
+        kept = np.isin(index.ids[rows], living) & (rows >= 0)
+        if asked >= len(index) or kept.sum(axis=1).min() >= count:
+            return [found[keep][:count] for found, keep in zip(rows, kept)]
+        asked *= 4
+
+
+class SimilarRanking:
+    """A picture's score depends on the query and the collection, never on a filter or the length of the list."""
+
+    def __init__(
+        self, connection: Connection, index: VectorIndex, space: Space, query: Array, only: Subject | None
+    ) -> None:
+        """`only` is the query's one image, if it has just one."""
+        self._index, self._query = index, query
+        (self._shortlist,) = living_neighbours(connection, index, query[None], rerank.SHORTLIST)
+        vectors = index.vectors(self._shortlist)
+        self._shortlist_scores = vectors @ query
+        if only and space.parts == ("descriptor",) and len(vectors):
+            ids = index.ids[self._shortlist]
+            around = [index.vectors(rows) for rows in living_neighbours(connection, index, vectors, 1 + rerank.BLENDED)]
+            itself = ids == only.picture
+            evidence = rerank.blended_similarity(query, vectors, around, itself)
+            if space.feature == "joined":
+                _, (patches,) = next(parts.scan(connection, space.recipe, ["patches"], len(ids), ids))
+                evidence = rerank.with_patches(evidence, only.parts["patches"], patches)
+            self._shortlist_scores = rerank.raised(self._shortlist_scores, evidence)
+
+    def best(self, count: int, allowed: Array | None) -> Scores:
+        index, rows = self._index, None
+        if allowed is None or (index.manifest.clustered and len(allowed) > _WIDE_FILTER):
+            asked = count if allowed is None else 2 * count * len(index) // len(allowed)
+            found = index.nearest(self._query[None], asked)[1][0]
+            found = found[(found >= 0) & (allowed is None or np.isin(index.ids[found], allowed))]
+            rows = found if len(found) >= count else None
+        if rows is None:
+            rows = np.arange(len(index)) if allowed is None else np.flatnonzero(np.isin(index.ids, allowed))
+        rows = np.setdiff1d(rows, self._shortlist)
+        values = np.concatenate([self._shortlist_scores, index.scores(self._query, rows)])
+        return Scores(index.ids[np.concatenate([self._shortlist, rows])], values).among(allowed).best(count)
