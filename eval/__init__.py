@@ -1,0 +1,1 @@
+"""The standard benchmarks, run through the same `Collection` that users have."""

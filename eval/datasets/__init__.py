@@ -1,0 +1,1 @@
+"""Readers for the benchmarks in their published layouts."""
