@@ -19,6 +19,7 @@ class Recipe(msgspec.Struct, frozen=True):
     # Layers kept for each box beside the logits, when boxes are stored one by one.
     layers: tuple[str, ...] = ("fc1",)
     edge_model: str | None = None
+    # Of the soft-max, for classifiers: softer attributes say more about classes that ImageNet lacks.
     temperature: float = 4.0
     whiten_attributes: bool = True
     default_feature: str = "resfeats"

@@ -29,7 +29,8 @@ class Space(NamedTuple):
         return f"{self.recipe.key}-{self.feature}"
 
 
-def space_of(recipe: Recipe, feature: str | Pooling | None = None) -> Space:
+def space_of(recipe: Recipe, feature: str | Pooling | None = None, temperature: float = 1) -> Space:
+    """`temperature` is that of a pooling that names none. Ranking does best with the plain soft-max."""
     feature = feature or recipe.default_feature
     if feature in ("resfeats", richest_feature(recipe)):
         return Space(recipe, feature, ("descriptor",), lambda blobs: descriptors(blobs[0], recipe, feature))
@@ -38,6 +39,7 @@ def space_of(recipe: Recipe, feature: str | Pooling | None = None) -> Space:
         known = ", ".join(dict.fromkeys([richest_feature(recipe), "resfeats", *NAMED_POOLINGS]))
         raise LookalikeError(f"the preset {recipe.name} has no feature {feature!r}: choose from {known}")
     name = next((name for name, named in NAMED_POOLINGS.items() if named == pooling), None)
+    pooling = msgspec.structs.replace(pooling, temperature=pooling.temperature or temperature)
     return Space(
         recipe,
         name or f"da-{xxh3_64_hexdigest(msgspec.json.encode(pooling))[:8]}",

@@ -14,7 +14,7 @@ from retrieval.classify.whitening import fit_whitening
 
 
 def _features(examples: Examples, options: TrainingOptions) -> Iterator[Array]:
-    space = space_of(examples.recipe, options.feature or richest_feature(examples.recipe))
+    space = space_of(examples.recipe, options.feature or richest_feature(examples.recipe), examples.recipe.temperature)
     return parallel_map(space.vectors, examples.blobs(space.parts, space.block))
 
 

@@ -23,6 +23,8 @@ from retrieval.session import Session
 from retrieval.subject import ImageInput, Subject, source_of
 
 _MAX_DECODED_SIDE = 2000
+# The middle of an object matches best, but the box should show all of it.
+_SIZE_PREFERENCE = 0.1
 
 
 def _cell_part(recipe: Recipe) -> str:
@@ -78,6 +80,7 @@ def box_vector(session: Session, recipe: Recipe, image: ImageInput, subject: Sub
 def box_scores(connection: Connection, recipe: Recipe, vector: Array, allowed: Array | None) -> Scores:
     """Each picture's best region. Boxes are still those of the picture as it was described."""
     candidates, shares = _candidates(PATCH_GRID if recipe.transformer else CELL_GRID)
+    preference = boxes.areas(candidates) ** _SIZE_PREFERENCE
 
     def scored(ids: Array, blobs: list[Sequence[bytes]]) -> Scores:
         cells = _cells(recipe, blobs[0])
@@ -85,6 +88,6 @@ def box_scores(connection: Connection, recipe: Recipe, vector: Array, allowed: A
         products = (cells @ cells.transpose(0, 2, 1)).reshape(-1, shares.shape[1])
         lengths = np.einsum("pcb,bc->pb", (products @ shares.T).reshape(len(ids), -1, len(shares)), shares)
         cosines = (cells @ vector) @ shares.T / np.sqrt(lengths.clip(1e-12))
-        return Scores(ids, cosines.max(axis=1), candidates[cosines.argmax(axis=1)])
+        return Scores(ids, cosines.max(axis=1), candidates[(cosines * preference).argmax(axis=1)])
 
     return gathered(scored(*block) for block in parts.scan(connection, recipe, [_cell_part(recipe)], 32, allowed))

@@ -1,45 +1,36 @@
-"""Further evidence for the best candidates: their neighbours, and their patches."""
+"""Further evidence for the best candidates, from their neighbours. It is gathered now so that stored vectors stay put."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from indexer.arrays import Array, unit
-from indexer.features.codec import as_rows, unpack_cells
-from indexer.features.zoo import PATCH_GRID
 
 SHORTLIST = 20
-BLENDED = 2
-_PATCH_SHARE = 0.6
+NEIGHBOURS = 2
+# Below this, even a picture's nearest neighbours are strangers to it.
+_FAINT = 0.25
 _STRENGTH = 0.9
 
 
-def _blend(vector: Array, others: Array) -> Array:
+def _surroundings(vector: Array, others: Array) -> tuple[Array, float]:
+    """The vector blended with its nearest neighbour, and with its nearest two; and how close those two are."""
     closeness = others @ vector
-    nearest = np.argsort(-closeness)[:BLENDED]
-    return unit(vector + closeness[nearest].clip(0) @ others[nearest])
+    nearest = np.argsort(-closeness)[:NEIGHBOURS]
+    pulls = np.zeros((NEIGHBOURS, len(vector)), np.float32)
+    pulls[: len(nearest)] = closeness[nearest, None].clip(0) * others[nearest]
+    return unit(vector + pulls.cumsum(axis=0)), max(closeness[nearest].sum() / NEIGHBOURS, _FAINT)
 
 
-def blended_similarity(query: Array, candidates: Array, around: Sequence[Array], is_query: Array) -> Array:
-    """Similarity once each side is blended with its nearest neighbours. It is done now so that stored vectors stay put.
+def reranked(query: Array, candidates: Array, around: Sequence[Array], is_query: Array) -> Array:
+    """The candidates' scores. `around` holds each one followed by its neighbours; an outside query counts as one more.
 
-    `around` holds each candidate followed by its neighbours. A query from outside counts as one more picture.
+    A match gains if it shares the query's neighbours, and if the query is as close to it as its own nearest are.
     """
-    outsider = query[None][: 0 if is_query.any() else 1]
-    blended = [_blend(vector, np.vstack([near[1:], outsider])) for vector, near in zip(candidates, around)]
-    return np.array(blended) @ _blend(query, candidates[~is_query])
-
-
-def patch_similarity(query: bytes, candidates: Sequence[bytes]) -> Array:
-    """How well each patch finds a partner in the other picture, both ways. Cubing leaves only close matches."""
-    mean, differences = unpack_cells(as_rows([query, *candidates]), PATCH_GRID**2)
-    cells = unit(differences + mean[:, None])
-    matches = cells[1:] @ cells[0].T
-    return sum((matches.max(axis=side).clip(0) ** 3).mean(axis=1) for side in (1, 2)) / 2
-
-
-def with_patches(evidence: Array, query: bytes, candidates: Sequence[bytes]) -> Array:
-    return (1 - _PATCH_SHARE) * evidence + _PATCH_SHARE * patch_similarity(query, candidates)
+    scores, outsider = candidates @ query, query[None][: 0 if is_query.any() else 1]
+    blends, crowding = zip(*(_surroundings(one, np.vstack([near[1:], outsider])) for one, near in zip(candidates, around)))
+    shared = (np.array(blends) * _surroundings(query, candidates[~is_query])[0]).sum(axis=2).mean(axis=1)
+    return raised(scores, 0.6 * shared + 0.4 * np.minimum(scores / crowding, 1))
 
 
 def raised(scores: Array, evidence: Array) -> Array:

@@ -9,7 +9,7 @@ from indexer.arrays import Array, unit
 from indexer.store import catalog, parts
 from indexer.store.spaces import Space
 from indexer.store.vector_index import VectorIndex
-from retrieval.search import rerank
+from retrieval.search import crops, rerank
 from retrieval.search.scores import Scores
 from retrieval.subject import Subject
 
@@ -38,6 +38,13 @@ def living_neighbours(connection: Connection, index: VectorIndex, queries: Array
         asked *= 4
 
 
+def _crop_evidence(connection: Connection, space: Space, subject: Subject, ids: list[int]) -> Array:
+    _, (fingerprints,) = next(parts.scan(connection, space.recipe, ["fingerprint"], len(ids), ids))
+    rows = catalog.picture_rows(connection, ids)
+    aspects = np.array([rows[picture].width / rows[picture].height for picture in ids])
+    return crops.crop_evidence(subject.parts["fingerprint"], subject.width / subject.height, fingerprints, aspects)
+
+
 class SimilarRanking:
     """A picture's score depends on the query and the collection, never on a filter or the length of the list."""
 
@@ -49,15 +56,14 @@ class SimilarRanking:
         (self._shortlist,) = living_neighbours(connection, index, query[None], rerank.SHORTLIST)
         vectors = index.vectors(self._shortlist)
         self._shortlist_scores = vectors @ query
-        if only and space.parts == ("descriptor",) and len(vectors):
-            ids = index.ids[self._shortlist]
-            around = [index.vectors(rows) for rows in living_neighbours(connection, index, vectors, 1 + rerank.BLENDED)]
-            itself = ids == only.picture
-            evidence = rerank.blended_similarity(query, vectors, around, itself)
-            if space.feature == "joined":
-                _, (patches,) = next(parts.scan(connection, space.recipe, ["patches"], len(ids), ids))
-                evidence = rerank.with_patches(evidence, only.parts["patches"], patches)
-            self._shortlist_scores = rerank.raised(self._shortlist_scores, evidence)
+        if only and space.whitened and len(vectors):
+            around = living_neighbours(connection, index, vectors, 1 + rerank.NEIGHBOURS)
+            is_query = index.ids[self._shortlist] == only.picture
+            self._shortlist_scores = rerank.reranked(query, vectors, list(map(index.vectors, around)), is_query)
+            if space.parts == ("descriptor",):
+                first = slice(crops.CANDIDATES)
+                evidence = _crop_evidence(connection, space, only, index.ids[self._shortlist[first]].tolist())
+                self._shortlist_scores[first] = rerank.raised(self._shortlist_scores[first], evidence)
 
     def best(self, count: int, allowed: Array | None) -> Scores:
         index, rows = self._index, None

@@ -1,0 +1,1 @@
+"""Measures the product against its targets. docs/benchmarks.md has the figures."""

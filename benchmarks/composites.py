@@ -1,0 +1,86 @@
+"""Seeded test pictures made from benchmark photos."""
+
+import random
+from collections.abc import Callable
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from indexer.features.boxes import Box
+from training.photos import CALTECH_TRAINING_IMAGES
+
+COLLAGE_CLASSES = (
+    "accordion airplanes butterfly camera chair crab cup dalmatian elephant ferry flamingo grand_piano kangaroo "
+    "lamp laptop Motorbikes panda pizza sunflower watch"
+).split()
+
+
+def load(path: Path | str) -> Image.Image:
+    with Image.open(path) as image:
+        return image.convert("RGB")
+
+
+def unseen_caltech(folder: Path) -> list[Path]:
+    """A class's images that no shipped array has learned from."""
+    return sorted(folder.iterdir())[CALTECH_TRAINING_IMAGES:]
+
+
+def _cut_out(image: Image.Image, chance: random.Random) -> Image.Image:
+    left, top = (chance.uniform(0, 0.6) * side for side in image.size)
+    return image.crop((left, top, left + 0.4 * image.width, top + 0.4 * image.height))
+
+
+EDITS: dict[str, Callable[[Image.Image, random.Random], Image.Image]] = {
+    "cut-out": _cut_out,
+    "quarter turn": lambda image, chance: image.rotate(chance.choice((90, 270)), expand=True),
+    "mirror image": lambda image, chance: ImageOps.mirror(image),
+    "third-size copy": lambda image, chance: image.resize((image.width // 3, image.height // 3)),
+}
+
+
+def paste(scene: Image.Image, thing: Image.Image, share: float, chance: random.Random, within: Box | None = None) -> Box:
+    """Pastes the thing at a share of the scene's area, somewhere within a box."""
+    left, top, room_across, room_down = within or (0, 0, *scene.size)
+    scale = (share * scene.width * scene.height / (thing.width * thing.height)) ** 0.5
+    scale = min(scale, room_across / thing.width, room_down / thing.height)
+    width, height = int(thing.width * scale), int(thing.height * scale)
+    x, y = left + chance.randint(0, room_across - width), top + chance.randint(0, room_down - height)
+    scene.paste(thing.resize((width, height)), (x, y))
+    return x, y, width, height
+
+
+def write_voc(root: Path, splits: dict[str, list[tuple[Image.Image, list[tuple[str, Box]]]]]) -> None:
+    """Images with their named boxes, in the layout of PASCAL VOC."""
+    for name in ("JPEGImages", "Annotations", "ImageSets/Main"):
+        (root / name).mkdir(parents=True, exist_ok=True)
+    classes = {name for images in splits.values() for _, things in images for name, _ in things}
+    for split, images in splits.items():
+        for number, (image, things) in enumerate(images):
+            image.save(root / f"JPEGImages/{split}{number}.jpg", quality=90)
+            objects = "".join(
+                f"<object><name>{name}</name><bndbox><xmin>{x + 1}</xmin><ymin>{y + 1}</ymin>"
+                f"<xmax>{x + width}</xmax><ymax>{y + height}</ymax></bndbox></object>"
+                for name, (x, y, width, height) in things
+            )
+            size = f"<size><width>{image.width}</width><height>{image.height}</height></size>"
+            (root / f"Annotations/{split}{number}.xml").write_text(f"<annotation>{size}{objects}</annotation>")
+        for name in classes:
+            lines = (f"{split}{at} {1 if name in dict(things) else -1}\n" for at, (_, things) in enumerate(images))
+            (root / f"ImageSets/Main/{name}_{split}.txt").write_text("".join(lines))
+
+
+def write_collages(data: Path, root: Path, seed: int, count: int = 400) -> None:
+    """2 to 4 Caltech objects on a Holidays scene. Training and test share neither an object nor a scene."""
+    chance, scenes, splits = random.Random(seed), sorted((data / "holidays").iterdir()), {}
+    for half, split in enumerate(("trainval", "test")):
+        pools = {name: unseen_caltech(data / "caltech101" / name)[half::2] for name in COLLAGE_CLASSES}
+        own_scenes, images = [path for path in scenes if int(path.stem) // 100 % 2 == half], []
+        for _ in range(count):
+            scene, things = load(chance.choice(own_scenes)), []
+            across, down = scene.width // 2, scene.height // 2
+            for name, corner in zip(chance.sample(COLLAGE_CLASSES, chance.randint(2, 4)), chance.sample(range(4), 4)):
+                quarter = (corner % 2 * across, corner // 2 * down, across, down)
+                things.append((name, paste(scene, load(chance.choice(pools[name])), chance.uniform(0.06, 0.2), chance, quarter)))
+            images.append((scene, things))
+        splits[split] = images
+    write_voc(root, splits)

@@ -1,0 +1,104 @@
+"""Checks and times the CUDA path.
+
+python -m benchmarks.gpu --data DATA --work SCRATCH
+
+DATA holds ukbench/.
+"""
+
+import shutil
+import time
+from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from importlib.util import find_spec
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.table import main, row
+from indexer.arrays import Array
+from indexer.decode.source import read_source
+from indexer.features.cpu import OnnxEngine
+from indexer.features.descriptor import descriptors
+from indexer.features.extractor import Extractor
+from indexer.presets import PRESETS, Recipe
+from indexer.store import catalog
+from retrieval.indexing import describe_files
+from retrieval.session import Session
+
+
+def _photos(arguments: Namespace) -> list[Path]:
+    return sorted((arguments.data / "ukbench").glob("*.jpg"))
+
+
+def agreement(arguments: Namespace) -> None:
+    """Decoding and networks on the GPU in half precision, against Pillow and torch's CPU in float32."""
+    from indexer.features.cuda import TorchEngine
+
+    sources = [read_source(str(path)) for path in _photos(arguments)[:48]]
+    for preset in ("fast", "balanced"):
+        found: list[Array] = []
+        for engine, decoder in ((gpu := TorchEngine("cuda"), gpu), (TorchEngine("cpu"), OnnxEngine(1))):
+            extractor = Extractor(PRESETS[preset], engine)
+            pixels, facts = decoder.load(sources, extractor.side)
+            described = extractor.describe(engine.put(decoder.fetch(pixels)), facts)  # type: ignore[arg-type]
+            found.append(descriptors([parts["descriptor"] for parts in described], PRESETS[preset]))
+        cosines = (found[0] * found[1]).sum(axis=1)
+        row(f"Cosine to float32, `{preset}`: mean, least", f"{cosines.mean():.4f}, {cosines.min():.4f}")
+        if cosines.mean() < 0.97:
+            raise SystemExit("the GPU's descriptors disagree with the CPU's")
+
+
+def _rates(arguments: Namespace, recipe: Recipe, count: int) -> tuple[float, float]:
+    """Photos a second from files into SQLite: between a tenth and nine tenths of the run, and with start-up."""
+    folder = arguments.work / f"photos-{count}"
+    if not folder.exists():
+        folder.mkdir()
+        for number, data in enumerate(islice(cycle([path.read_bytes() for path in _photos(arguments)]), count)):
+            # A comment segment makes each file's content its own.
+            (folder / f"{number}.jpg").write_bytes(data[:2] + b"\xff\xfe\x00\x0a" + b"%08d" % number + data[2:])
+    shutil.rmtree(arguments.work / "collection", ignore_errors=True)
+    with closing(Session(arguments.work / "collection", "cuda")) as session, ThreadPoolExecutor(1) as pool:
+        start, marks = time.perf_counter(), []
+        run = pool.submit(describe_files, session, [str(folder)], recipe)
+        while not run.done():
+            with session.database.reading() as connection:
+                marks.append((catalog.count_pictures(connection), time.perf_counter()))
+            time.sleep(0.1)
+        assert run.result().added == count
+        whole = count / (time.perf_counter() - start)
+    first, last = (next(mark for mark in marks if mark[0] >= share * count) for share in (0.1, 0.9))
+    return (last[0] - first[0]) / max(last[1] - first[1], 1e-9), whole
+
+
+def small(arguments: Namespace) -> None:
+    for preset, target in (("fast", "4000"), ("balanced", "")):
+        steady, whole = _rates(arguments, PRESETS[preset], 60_000)
+        row(f"Small JPEGs a second, `{preset}`: steady, with start-up", f"{steady:.0f}, {whole:.0f}", target)
+
+
+def paper(arguments: Namespace) -> None:
+    import cv2
+
+    recipe = PRESETS["paper"] if hasattr(cv2, "ximgproc") else PRESETS["paper"].vary(regions="grid")
+    steady, whole = _rates(arguments, recipe, 300)
+    row(f"Seconds an image, `paper` with {recipe.regions}: steady, with start-up", f"{1 / steady:.3f}, {1 / whole:.3f}", "0.1")
+
+
+def faiss(arguments: Namespace) -> None:
+    if not find_spec("faiss"):
+        return row("FAISS on the GPU", "FAISS is not installed")
+    from indexer.store import neighbours
+
+    if not neighbours.prefers_gpu(1000, 10):
+        return row("FAISS on the GPU", "this FAISS finds no GPU")
+    vectors = np.random.default_rng(0).standard_normal((100_000, 512), dtype=np.float32)
+    rows = neighbours.exact_neighbours(vectors[:1000], vectors, 10)[1]
+    row("FAISS on the GPU finds each vector itself first, percent", 100 * float(np.mean(rows[:, 0] == np.arange(1000))), "100")
+    neighbours.write_clusters(vectors.astype(np.float16), None, arguments.work / "clusters.faiss")
+    row("Vectors in clusters trained on the GPU", str(neighbours.map_clusters(arguments.work / "clusters.faiss").ntotal), "100000")
+
+
+if __name__ == "__main__":
+    main(__doc__, {section.__name__: section for section in (agreement, small, paper, faiss)}, "data")
