@@ -9,10 +9,28 @@ from PIL import Image, ImageOps
 from indexer.features.boxes import Box
 from training.photos import CALTECH_TRAINING_IMAGES
 
-COLLAGE_CLASSES = (
-    "accordion airplanes butterfly camera chair crab cup dalmatian elephant ferry flamingo grand_piano kangaroo "
-    "lamp laptop Motorbikes panda pizza sunflower watch"
-).split()
+COLLAGE_CLASSES = [
+    "accordion",
+    "airplanes",
+    "butterfly",
+    "camera",
+    "chair",
+    "crab",
+    "cup",
+    "dalmatian",
+    "elephant",
+    "ferry",
+    "flamingo",
+    "grand_piano",
+    "kangaroo",
+    "lamp",
+    "laptop",
+    "Motorbikes",
+    "panda",
+    "pizza",
+    "sunflower",
+    "watch",
+]
 
 
 def load(path: Path | str) -> Image.Image:
@@ -38,7 +56,9 @@ EDITS: dict[str, Callable[[Image.Image, random.Random], Image.Image]] = {
 }
 
 
-def paste(scene: Image.Image, thing: Image.Image, share: float, chance: random.Random, within: Box | None = None) -> Box:
+def paste(
+    scene: Image.Image, thing: Image.Image, share: float, chance: random.Random, within: Box | None = None
+) -> Box:
     """Pastes the thing at a share of the scene's area, somewhere within a box."""
     left, top, room_across, room_down = within or (0, 0, *scene.size)
     scale = (share * scene.width * scene.height / (thing.width * thing.height)) ** 0.5
@@ -80,7 +100,9 @@ def write_collages(data: Path, root: Path, seed: int, count: int = 400) -> None:
             across, down = scene.width // 2, scene.height // 2
             for name, corner in zip(chance.sample(COLLAGE_CLASSES, chance.randint(2, 4)), chance.sample(range(4), 4)):
                 quarter = (corner % 2 * across, corner // 2 * down, across, down)
-                things.append((name, paste(scene, load(chance.choice(pools[name])), chance.uniform(0.06, 0.2), chance, quarter)))
+                things.append(
+                    (name, paste(scene, load(chance.choice(pools[name])), chance.uniform(0.06, 0.2), chance, quarter))
+                )
             images.append((scene, things))
         splits[split] = images
     write_voc(root, splits)

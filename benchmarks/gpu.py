@@ -72,10 +72,28 @@ def _rates(arguments: Namespace, recipe: Recipe, count: int) -> tuple[float, flo
     return (last[0] - first[0]) / max(last[1] - first[1], 1e-9), whole
 
 
-def small(arguments: Namespace) -> None:
-    for preset, target in (("fast", "4000"), ("balanced", "")):
-        steady, whole = _rates(arguments, PRESETS[preset], 60_000)
-        row(f"Small JPEGs a second, `{preset}`: steady, with start-up", f"{steady:.0f}, {whole:.0f}", target)
+def fast(arguments: Namespace, preset: str = "fast", target: str = "4000") -> None:
+    steady, whole = _rates(arguments, PRESETS[preset], 60_000)
+    row(f"Small JPEGs a second, `{preset}`: steady, with start-up", f"{steady:.0f}, {whole:.0f}", target)
+
+
+def balanced(arguments: Namespace) -> None:
+    fast(arguments, "balanced", "")
+
+
+def scnn(arguments: Namespace) -> None:
+    """Maps and training on the GPU: three views of each object teach it the fourth."""
+    from indexer.features.cuda import TorchEngine
+    from indexer.features.maps import extract_maps
+    from retrieval.classify.options import TrainingOptions
+    from retrieval.classify.scnn import decisions_of, train_network
+
+    paths, options = list(map(str, _photos(arguments)[:96])), TrainingOptions()
+    maps = np.concatenate(list(extract_maps(TorchEngine("cuda"), paths, "resnet50", "res5c", augment=False)))
+    objects, views = np.divmod(np.arange(len(paths)), 4)
+    signs = (2 * np.eye(objects.max() + 1)[objects] - 1) * (views > 0)[:, None]
+    decisions = decisions_of(train_network(maps, signs, options, "cuda"), maps[views == 0], options, "cuda")
+    row("Shallow CNN on the GPU, held-out views right, percent", 100 * float(np.mean(decisions.argmax(axis=1) == objects[::4])))
 
 
 def paper(arguments: Namespace) -> None:
@@ -83,7 +101,11 @@ def paper(arguments: Namespace) -> None:
 
     recipe = PRESETS["paper"] if hasattr(cv2, "ximgproc") else PRESETS["paper"].vary(regions="grid")
     steady, whole = _rates(arguments, recipe, 300)
-    row(f"Seconds an image, `paper` with {recipe.regions}: steady, with start-up", f"{1 / steady:.3f}, {1 / whole:.3f}", "0.1")
+    row(
+        f"Seconds an image, `paper` with {recipe.regions}: steady, with start-up",
+        f"{1 / steady:.3f}, {1 / whole:.3f}",
+        "0.1",
+    )
 
 
 def faiss(arguments: Namespace) -> None:
@@ -95,10 +117,18 @@ def faiss(arguments: Namespace) -> None:
         return row("FAISS on the GPU", "this FAISS finds no GPU")
     vectors = np.random.default_rng(0).standard_normal((100_000, 512), dtype=np.float32)
     rows = neighbours.exact_neighbours(vectors[:1000], vectors, 10)[1]
-    row("FAISS on the GPU finds each vector itself first, percent", 100 * float(np.mean(rows[:, 0] == np.arange(1000))), "100")
+    row(
+        "FAISS on the GPU finds each vector itself first, percent",
+        100 * float(np.mean(rows[:, 0] == np.arange(1000))),
+        "100",
+    )
     neighbours.write_clusters(vectors.astype(np.float16), None, arguments.work / "clusters.faiss")
-    row("Vectors in clusters trained on the GPU", str(neighbours.map_clusters(arguments.work / "clusters.faiss").ntotal), "100000")
+    row(
+        "Vectors in clusters trained on the GPU",
+        str(neighbours.map_clusters(arguments.work / "clusters.faiss").ntotal),
+        "100000",
+    )
 
 
 if __name__ == "__main__":
-    main(__doc__, {section.__name__: section for section in (agreement, small, paper, faiss)}, "data")
+    main(__doc__, {section.__name__: section for section in (agreement, fast, balanced, paper, scnn, faiss)}, "data")

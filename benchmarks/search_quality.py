@@ -33,15 +33,32 @@ def jpeg(image: Image.Image, quality: int = 90) -> bytes:
 
 
 def standard(arguments: Namespace) -> None:
-    for preset, feature, target in (("fast", None, "89"), ("fast", "da-multi", "70"), ("fast", "da-single", ""), ("balanced", None, "96.5")):
+    for preset, feature, target in (
+        ("fast", None, "89"),
+        ("fast", "da-multi", "70"),
+        ("fast", "da-single", ""),
+        ("balanced", None, "96.5"),
+    ):
         experiment = Experiment("holidays", PRESETS[preset], options=TrainingOptions(feature))
-        row(f"Holidays mAP, `{preset}` {feature or ''}", evaluate(experiment, arguments.data / "holidays")[0].value, target)
+        row(
+            f"Holidays mAP, `{preset}` {feature or ''}",
+            evaluate(experiment, arguments.data / "holidays")[0].value,
+            target,
+        )
     for preset, target in (("fast", ""), ("balanced", "99.6")):
-        row(f"UKB top-4, `{preset}`", evaluate(Experiment("ukb", PRESETS[preset]), arguments.data / "ukbench")[0].value, target)
+        row(
+            f"UKB top-4, `{preset}`",
+            evaluate(Experiment("ukb", PRESETS[preset]), arguments.data / "ukbench")[0].value,
+            target,
+        )
 
 
 def best(arguments: Namespace) -> None:
-    row("Holidays mAP, `best`", evaluate(Experiment("holidays", PRESETS["best"]), arguments.data / "holidays")[0].value, "97.5")
+    row(
+        "Holidays mAP, `best`",
+        evaluate(Experiment("holidays", PRESETS["best"]), arguments.data / "holidays")[0].value,
+        "97.5",
+    )
 
 
 def edits(arguments: Namespace) -> None:
@@ -75,16 +92,26 @@ def boxes(arguments: Namespace) -> None:
         found, overlap = {"box": 0, "whole image": 0, "the object's own photo": 0}, []
         with indexed(map(str, folder.iterdir()), PRESETS[preset], "auto") as collection:
             for query, (thing, box) in list(places.items())[::5]:
-                searches = (collection.search(query, box=box), collection.search(query), collection.search(jpeg(things[thing])))
+                searches = (
+                    collection.search(query, box=box),
+                    collection.search(query),
+                    collection.search(jpeg(things[thing])),
+                )
                 for name, hits in zip(found, searches):
                     right = [hit for hit in hits if hit.path != query and places.get(hit.path, (None,))[0] == thing]
                     found[name] += len(right)
                     for hit in right:
                         if hit.box:
-                            corners = np.array([hit.box, places[hit.path][1]]).reshape(2, 2, 2).cumsum(axis=1).reshape(2, 4)
+                            corners = (
+                                np.array([hit.box, places[hit.path][1]]).reshape(2, 2, 2).cumsum(axis=1).reshape(2, 4)
+                            )
                             overlap.append(overlaps(corners[:1], corners[1:]).item())
         for name, count in found.items():
-            row(f"Pasted object in the top 10, `{preset}`, by {name}", count / 2.4, "half the misses" if name == "box" else "")
+            row(
+                f"Pasted object in the top 10, `{preset}`, by {name}",
+                count / 2.4,
+                "half the misses" if name == "box" else "",
+            )
         row(f"Overlap (IoU) of the returned box, `{preset}`", float(np.mean(overlap)))
 
 
@@ -98,7 +125,9 @@ def duplicates(arguments: Namespace) -> None:
         image, scale = load(path), chance.uniform(0.25, 1.3)
         for name in chance.sample(["resize", "quarter turn", "mirror image", "none"], chance.randint(1, 3)):
             if name == "resize":
-                image = image.resize((round(image.width * scale), round(image.height * scale)), chance.choice((1, 2, 3)))
+                image = image.resize(
+                    (round(image.width * scale), round(image.height * scale)), chance.choice((1, 2, 3))
+                )
             image = EDITS[name](image, chance) if name in EDITS else image
         image.save(copy := folder / f"{number}.{chance.choice(('jpg', 'jpg', 'webp'))}", quality=chance.randint(25, 95))
         origin[str(copy)] = path
@@ -114,7 +143,9 @@ def words(arguments: Namespace) -> None:
     classes = [path for path in sorted((arguments.data / "caltech101").iterdir()) if path.name not in _LEFT_OUT]
     precisions: dict[str, list[float]] = {"text": [], "concept": []}
     with Collection(arguments.work / "words") as collection:
-        collection.index([path for folder in classes for path in unseen_caltech(folder)[:20]], preset="fast", with_text=True)
+        collection.index(
+            [path for folder in classes for path in unseen_caltech(folder)[:20]], preset="fast", with_text=True
+        )
         for folder in classes:
             word = _WORDS.get(folder.name, folder.name).replace("_", " ").lower()
             searches = {"text": collection.search(text=word)}
@@ -127,12 +158,52 @@ def words(arguments: Namespace) -> None:
 
 
 # The classes that ImageNet has, by name or as kinds of it.
-IN_IMAGENET = (
-    "Leopards accordion airplanes ant barrel beaver binocular butterfly camera cannon car_side cellphone chair "
-    "cougar_body crab crayfish crocodile cup dalmatian dragonfly electric_guitar elephant flamingo grand_piano lamp "
-    "laptop llama lobster nautilus panda pizza platypus revolver rooster saxophone schooner scorpion soccer_ball "
-    "starfish strawberry tick trilobite umbrella watch"
-).split()
+IN_IMAGENET = [
+    "Leopards",
+    "accordion",
+    "airplanes",
+    "ant",
+    "barrel",
+    "beaver",
+    "binocular",
+    "butterfly",
+    "camera",
+    "cannon",
+    "car_side",
+    "cellphone",
+    "chair",
+    "cougar_body",
+    "crab",
+    "crayfish",
+    "crocodile",
+    "cup",
+    "dalmatian",
+    "dragonfly",
+    "electric_guitar",
+    "elephant",
+    "flamingo",
+    "grand_piano",
+    "lamp",
+    "laptop",
+    "llama",
+    "lobster",
+    "nautilus",
+    "panda",
+    "pizza",
+    "platypus",
+    "revolver",
+    "rooster",
+    "saxophone",
+    "schooner",
+    "scorpion",
+    "soccer_ball",
+    "starfish",
+    "strawberry",
+    "tick",
+    "trilobite",
+    "umbrella",
+    "watch",
+]
 
 if __name__ == "__main__":
     main(__doc__, {section.__name__: section for section in (standard, best, edits, boxes, duplicates, words)}, "data")

@@ -24,7 +24,7 @@ def decisions_on(experiment: Experiment, data: Split, paths: list[str], device: 
     options = replace(experiment.options, multi_label=data.multi_label, folds=0)
     with indexed([*data.train, *paths], experiment.recipe, device) as collection:
         session, maps = collection.session, collection.path / "maps"
-        info = train(session, _CLASSIFIER, dict(data.train.items()), experiment.method, None, options, maps)
+        info = train(session, _CLASSIFIER, data.train, experiment.method, None, options, maps)
         with session.database.reading() as connection:
             ids = {row.path: row.picture for row in catalog.where_in(connection, files.select(), files.c.path, paths)}
         blocks = decide(session, usable_classifier(session, _CLASSIFIER), [ids[path] for path in paths], maps)

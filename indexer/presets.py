@@ -6,8 +6,11 @@ from indexer import choices
 from indexer.errors import LookalikeError
 
 
-class Recipe(msgspec.Struct, frozen=True):
-    """Every recipe takes ResFeats from ResNet-50. The fields say what is joined to them and where regions come from."""
+class Recipe(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Every recipe takes ResFeats from ResNet-50. The fields say what is joined to them and where regions come from.
+
+    Defaults are not stored, so a field can be added without changing any key; a default can never change.
+    """
 
     name: str
     version: int = 1

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from indexer.sync.report import IndexReport
     from retrieval.classify.labels import LabelSource
     from retrieval.classify.options import TrainingOptions
-    from retrieval.results import Attribute, CheckReport, ClassifierInfo, DuplicateGroup, Hit, Info, Prediction
+    from retrieval.results import Attribute, CheckReport, ClassifierInfo, DuplicateGroup, Hit, Info, Picture, Prediction
     from retrieval.subject import ImageInput
 
 Paths = StrPath | Iterable[StrPath]
@@ -145,6 +145,27 @@ class Collection:
 
         return draw(self.session, panels)
 
+    def browse(
+        self,
+        *,
+        folder: StrPath | None = None,
+        since: str | date | None = None,
+        until: str | date | None = None,
+        label: str | None = None,
+    ) -> list[int]:
+        """The ids of the pictures that pass the filters, newest first."""
+        from retrieval.pictures import browse
+        from retrieval.search.filters import Filters
+
+        return browse(self.session, Filters(None if folder is None else os.fspath(folder), since, until, label))
+
+    def pictures(self, ids: Iterable[int]) -> "list[Picture]":
+        """Path, size and date of each picture that the collection holds."""
+        from retrieval.pictures import picture_files
+
+        with self.session.database.reading() as connection:
+            return [entries[0] for entries in picture_files(connection, ids).values()]
+
     def thumbnail(self, image: "ImageInput", side: int = 320) -> "Image":
         """Upright sRGB, at most `side` pixels long."""
         from retrieval.pictures import open_photo
@@ -166,7 +187,7 @@ class Collection:
         preset: "str | Recipe | None" = None,
         options: "TrainingOptions | None" = None,
     ) -> "ClassifierInfo":
-        """Trains and stores a classifier. `labels` is a folder of class folders, a CSV file, or labels by path."""
+        """Trains and stores a classifier. `labels` is a folder of class folders, a CSV file, or labels by path or id."""
         from retrieval.classify.training import train
 
         return train(self.session, name, labels, method, preset, options)
@@ -185,6 +206,12 @@ class Collection:
         from retrieval.classify.storage import list_classifiers
 
         return list_classifiers(self.session)
+
+    def labels(self, name: str) -> dict[int, list[str]]:
+        """What the classifier was trained on, by picture id."""
+        from retrieval.classify.storage import labels_by_picture
+
+        return labels_by_picture(self.session, name)
 
     def delete_classifier(self, name: str) -> None:
         from retrieval.classify.storage import delete_classifier

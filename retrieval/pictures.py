@@ -3,11 +3,14 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection
+import numpy as np
+from sqlalchemy import Connection, select
 
 from indexer.errors import LookalikeError
 from indexer.store import catalog
+from indexer.store.schema import pictures
 from retrieval.results import Picture
+from retrieval.search.filters import Filters
 from retrieval.session import Session
 from retrieval.subject import ImageInput, source_of, unusable
 
@@ -22,6 +25,16 @@ def picture_files(connection: Connection, ids: Iterable[int]) -> dict[int, list[
         picture: [Picture(picture, path, row.width, row.height, row.size, row.taken) for path in paths[picture]]
         for picture, row in catalog.picture_rows(connection, paths).items()
     }
+
+
+def browse(session: Session, filters: Filters) -> list[int]:
+    session.settings()
+    allowed = filters.allowed(session)
+    newest_first = (pictures.c.taken.desc(), pictures.c.id.desc())
+    with session.database.reading() as connection:
+        query = select(pictures.c.id).where(pictures.c.id.not_in(catalog.orphans())).order_by(*newest_first)
+        ids = np.array(connection.scalars(query).all())
+    return (ids if allowed is None else ids[np.isin(ids, allowed)]).tolist()
 
 
 def open_photo(session: Session, image: ImageInput, side: int) -> "Photo":

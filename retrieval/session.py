@@ -16,6 +16,7 @@ from indexer.store.indexes import Indexes
 
 if TYPE_CHECKING:
     from indexer.features.engine import Engine
+    from retrieval.subject import Subject
 
 SETTINGS = "settings"
 
@@ -29,6 +30,8 @@ class Session:
         self._opening = threading.Lock()
         self._store: tuple[Database, Indexes] | None = None
         self._engine: Engine | None = None
+        # An outside image is usually asked about again: filtered, refined or explained.
+        self.last_described: tuple[object, Subject] | None = None
 
     @property
     def exists(self) -> bool:

@@ -12,8 +12,8 @@ from indexer.presets import Recipe
 from indexer.store import catalog, parts
 from retrieval.session import Session
 
-# A path, the bytes of an image file, or the id of an indexed picture.
-ImageInput = StrPath | bytes | int
+# A path, the bytes of an image file, the id of an indexed picture, or a file already read.
+ImageInput = StrPath | bytes | int | Source
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Subject:
 
 
 def source_of(session: Session, image: ImageInput) -> Source:
-    if isinstance(image, bytes):
-        return from_bytes(image)
+    if isinstance(image, bytes | Source):
+        return from_bytes(image) if isinstance(image, bytes) else image
     path = path_of(session, image) if isinstance(image, int) else canonical(image)
     try:
         return read_source(path)
@@ -65,7 +65,7 @@ def _picture_at(session: Session, path: str) -> int | None:
 def subject_of(session: Session, recipe: Recipe, image: ImageInput) -> Subject:
     if isinstance(image, int):
         known = _stored(session, recipe, path_of(session, image), image)
-    elif not isinstance(image, bytes):
+    elif not isinstance(image, bytes | Source):
         known = _stored(session, recipe, path := canonical(image), _picture_at(session, path))
     else:
         known = None
@@ -80,11 +80,16 @@ def subject_of(session: Session, recipe: Recipe, image: ImageInput) -> Subject:
 def _described(session: Session, recipe: Recipe, source: Source) -> Subject:
     from indexer.features.extractor import Extractor
 
+    key = (recipe, source.digest, source.name)
+    if (last := session.last_described) and last[0] == key:
+        return last[1]
     extractor = Extractor(recipe, session.engine)
     pixels, (facts,) = extractor.engine.load([source], extractor.side)
     if isinstance(facts, LookalikeError):
         raise unusable(source, facts)
-    return Subject(source.name, facts.width, facts.height, extractor.describe(pixels, [facts])[0])
+    subject = Subject(source.name, facts.width, facts.height, extractor.describe(pixels, [facts])[0])
+    session.last_described = (key, subject)
+    return subject
 
 
 def unusable(source: Source, error: LookalikeError) -> UnreadableError:

@@ -7,16 +7,80 @@ from functools import cache
 from indexer.errors import require_extra
 
 RAW_SUFFIXES = frozenset(
-    [".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"]
+    [
+        ".3fr",
+        ".arw",
+        ".cr2",
+        ".cr3",
+        ".crw",
+        ".dcr",
+        ".dng",
+        ".erf",
+        ".iiq",
+        ".kdc",
+        ".mef",
+        ".mos",
+        ".mrw",
+        ".nef",
+        ".nrw",
+        ".orf",
+        ".pef",
+        ".raf",
+        ".raw",
+        ".rw2",
+        ".rwl",
+        ".sr2",
+        ".srf",
+        ".srw",
+        ".x3f",
+    ]
 )
 # What a camera writes beside a RAW file.
 TWIN_SUFFIXES = frozenset([".jpg", ".jpeg", ".heic", ".heif", ".hif"])
 IMAGE_SUFFIXES = (
-    RAW_SUFFIXES | TWIN_SUFFIXES | frozenset([".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".tif", ".tiff", ".gif", ".bmp", ".jxl"])
+    RAW_SUFFIXES
+    | TWIN_SUFFIXES
+    | frozenset([".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".tif", ".tiff", ".gif", ".bmp", ".jxl"])
 )
 # Common beside photos, and never opened. A file with any other suffix is recognised by its first bytes.
 IGNORED_SUFFIXES = frozenset(
-    [".xmp", ".aae", ".pp3", ".dop", ".json", ".xml", ".txt", ".md", ".csv", ".ini", ".db", ".html", ".pdf", ".zip", ".py", ".js", ".mat", ".thm", ".lrv", ".part", ".crdownload", ".tmp", ".mov", ".mp4", ".m4v", ".avi", ".mkv", ".mts", ".mpg", ".3gp", ".wmv", ".webm", ".mp3", ".wav", ".m4a"]
+    [
+        ".xmp",
+        ".aae",
+        ".pp3",
+        ".dop",
+        ".json",
+        ".xml",
+        ".txt",
+        ".md",
+        ".csv",
+        ".ini",
+        ".db",
+        ".html",
+        ".pdf",
+        ".zip",
+        ".py",
+        ".js",
+        ".mat",
+        ".thm",
+        ".lrv",
+        ".part",
+        ".crdownload",
+        ".tmp",
+        ".mov",
+        ".mp4",
+        ".m4v",
+        ".avi",
+        ".mkv",
+        ".mts",
+        ".mpg",
+        ".3gp",
+        ".wmv",
+        ".webm",
+        ".mp3",
+        ".wav",
+        ".m4a",
+    ]
 )
 # Pillow knows more, but some of those start other programs.
 EVERYDAY_FORMATS = ("JPEG", "PNG", "GIF", "BMP")

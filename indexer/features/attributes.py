@@ -6,17 +6,8 @@ import numpy as np
 
 from indexer.arrays import Array
 from indexer.features.codec import as_rows
-from indexer.features.pooling import groups_of, pool_groups
-from indexer.features.regions import Regions
 
 _KEPT = 100
-
-
-def strengths(regions: Regions) -> Array:
-    """[pictures, 1000] in 0 to 1. Averaging the scales' maxima mutes lone cells, which are confident and often wrong."""
-    groups = groups_of(regions.boxes, "multi")
-    maxima = pool_groups(regions.codes("softmax", temperature=1), groups, "max")
-    return maxima.sum(axis=1) / groups.any(axis=2).sum(axis=1, keepdims=True).astype(np.float32)
 
 
 def pack_strengths(values: Array) -> Array:

@@ -11,8 +11,7 @@ from indexer.features import attributes, fingerprint
 from indexer.features.codec import pack_blocks, pack_cells
 from indexer.features.descriptor import pack_descriptors
 from indexer.features.engine import Engine, Pixels
-from indexer.features.model_cache import resnet_head
-from indexer.features.regions import Regions, pack_regions, pictures_per_block
+from indexer.features.regions import pack_regions
 from indexer.features.upright import upright_tokens
 from indexer.features.zoo import Graph
 from indexer.presets import Recipe
@@ -39,7 +38,6 @@ class Extractor:
         if describe:
             for graph in filter(None, (_SUMMARY, self._tokens, None if self.recipe.has_cell_map else self._box_graph)):
                 self.engine.prepare(graph)
-            resnet_head()
         if text:
             self.engine.prepare(_IMAGE_EMBEDDING)
 
@@ -52,18 +50,14 @@ class Extractor:
             features, turns = upright_tokens(engine, self._tokens, engine.resize(pixels, self._tokens.side))
             transformer_blocks, parts["patches"] = features[:2], pack_cells(features[2])
             pixels = engine.turn(pixels, turns) if turns.any() else pixels
-        *stage_means, cells = engine.run(_SUMMARY, engine.resize(pixels, _SUMMARY.side))
+        *stage_means, cells, strengths = engine.run(_SUMMARY, engine.resize(pixels, _SUMMARY.side))
         parts["descriptor"] = pack_descriptors(stage_means, transformer_blocks)
+        parts["attributes"] = attributes.pack_strengths(strengths)
         pictures = [{name: rows[at].tobytes() for name, rows in parts.items()} for at in range(len(facts))]
         for at, packed_cells in enumerate(pack_cells(cells)):
             aspect = (facts[at].width / facts[at].height) ** (-1 if turns[at] % 2 else 1)
             boxes, layers = self._boxes_and_layers(pixels, at, aspect)
             pictures[at]["regions"] = pack_regions(int(turns[at]), packed_cells.tobytes(), boxes, layers)
-        step = pictures_per_block(recipe)
-        for block in (pictures[start : start + step] for start in range(0, len(pictures), step)):
-            regions = Regions(recipe, [one["descriptor"] for one in block], [one["regions"] for one in block])
-            for picture, row in zip(block, attributes.pack_strengths(attributes.strengths(regions))):
-                picture["attributes"] = row.tobytes()
         return pictures
 
     def _boxes_and_layers(self, pixels: Pixels, at: int, aspect: float) -> tuple[Array | None, dict[str, Array]]:

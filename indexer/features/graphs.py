@@ -2,19 +2,22 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import roi_align
 
+from indexer.arrays import Array
 from indexer.features import networks
-from indexer.features.boxes import centre_weights
+from indexer.features.boxes import cell_shares, centre_weights, grid_boxes
 from indexer.features.learned import learned
+from indexer.features.pooling import groups_of
 from indexer.features.zoo import PATCH_GRID, Graph
 
 
-def _constant(name: str) -> nn.Parameter:
-    return nn.Parameter(torch.from_numpy(learned(name)), requires_grad=False)
+def _constant(values: Array) -> nn.Parameter:
+    return nn.Parameter(torch.tensor(values), requires_grad=False)
 
 
 def cells_of(feature_map: Tensor, grid: int) -> Tensor:
@@ -40,18 +43,29 @@ def patch_votes(patches: Tensor, hidden: Tensor, output: Tensor) -> Tensor:
 
 
 class Summary(nn.Module):
-    """One ResNet-50 pass: the centre-weighted mean of each stage, and the 49 cells on fixed axes."""
+    """One ResNet-50 pass: each stage's centre-weighted mean, the 49 cells on fixed axes, and attribute strengths."""
 
     def __init__(self, network: str) -> None:
         super().__init__()
         self.net = networks.ResNet(network)
-        self.res5_axes, self.res4_axes = _constant("res5c.axes"), _constant("res4f.axes")
-        self.weights = nn.Parameter(torch.from_numpy(centre_weights())[None], requires_grad=False)
+        self.res5_axes, self.res4_axes = _constant(learned("res5c.axes")), _constant(learned("res4f.axes"))
+        self.weights = _constant(centre_weights()[None])
+        self.classes_on_axes = _constant(learned("res5c.axes").T @ self.net.net.fc.weight.detach().numpy().T)
+        boxes = grid_boxes(140)
+        scales = [cell_shares(boxes[members], 7) for members in groups_of(boxes[None], "multi")[0]]
+        self.shares, self.scale_sizes = _constant(np.vstack(scales)), [len(scale) for scale in scales]
+
+    def strengths(self, mean: Tensor, cells: Tensor) -> Tensor:
+        """From 0 to 1. Averaging the five scales' maxima mutes lone cells, which are confident and often wrong."""
+        logits = (cells - self.weights @ cells) @ self.classes_on_axes + self.net.net.fc(mean)[:, None]
+        chances = (self.shares @ logits).softmax(dim=2)
+        return torch.stack([scale.amax(1) for scale in chances.split(self.scale_sizes, dim=1)]).mean(0)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        res3, res4, res5 = (cells_of(stage, 7) for stage in self.net.stages(pixels))
-        cells = torch.cat([res5 @ self.res5_axes, res4 @ self.res4_axes], dim=2)
-        return *((self.weights @ stage)[:, 0] for stage in (res3, res4, res5)), cells
+        stages = [cells_of(stage, 7) for stage in self.net.stages(pixels)]
+        means = [(self.weights @ stage)[:, 0] for stage in stages]
+        res5 = stages[2] @ self.res5_axes
+        return *means, torch.cat([res5, stages[1] @ self.res4_axes], dim=2), self.strengths(means[2], res5)
 
 
 class Tokens(nn.Module):
@@ -60,8 +74,14 @@ class Tokens(nn.Module):
     def __init__(self, network: str) -> None:
         super().__init__()
         self.net = networks.Dino(network)
-        self.centre, self.axes = _constant(f"{network}.patches.centre"), _constant(f"{network}.patches.axes")
-        self.hidden, self.output = _constant(f"{network}.probe.hidden"), _constant(f"{network}.probe.output")
+        self.centre, self.axes = (
+            _constant(learned(f"{network}.patches.centre")),
+            _constant(learned(f"{network}.patches.axes")),
+        )
+        self.hidden, self.output = (
+            _constant(learned(f"{network}.probe.hidden")),
+            _constant(learned(f"{network}.probe.output")),
+        )
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         token, patches = self.net(pixels)

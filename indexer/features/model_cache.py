@@ -20,9 +20,13 @@ from indexer.progress import log
 _VERSION = 1
 
 
+def models_folder() -> Path:
+    return cache_folder() / f"models-{_VERSION}"
+
+
 def cached(name: str, make: Callable[[Path], object]) -> Path:
     """`make` must leave the file whole or absent. Only one process makes anything at a time."""
-    path = cache_folder() / f"models-{_VERSION}" / name
+    path = models_folder() / name
     if not path.exists():
         from filelock import FileLock
 

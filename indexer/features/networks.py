@@ -1,5 +1,6 @@
 """The pretrained networks as torch modules that take uint8 pixels [images, height, width, 3]."""
 
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -7,6 +8,7 @@ import torchvision
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from indexer.errors import LookalikeError, reason_of, require_extra
 from indexer.features.zoo import NETWORKS, model_file
@@ -35,7 +37,13 @@ class ResNet(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.normalise = Normalise()
-        self.net = _classifier(name)
+        self.net = _classifier(name).eval()
+        # Batch norm folded into its convolution spares the GPU a pass over every map.
+        layers = dict(self.net.named_modules())
+        for (before, convolution), (after, norm) in pairwise(layers.items()):
+            if isinstance(norm, nn.BatchNorm2d):
+                self.net.set_submodule(before, fuse_conv_bn_eval(convolution, norm))
+                self.net.set_submodule(after, nn.Identity())
 
     def stages(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Res3d, Res4f and Res5c."""

@@ -14,18 +14,16 @@ PATCH_GRID = 8
 class Network(NamedTuple):
     repository: str | None
     side: int = 224
-    # Billions of operations for one image, for time estimates.
-    cost: float = 0
     # XXH3-128 of the weights that the shipped probes, axes and ranges were measured with.
     digest: str | None = None
 
 
 NETWORKS = {
-    "resnet18": Network("timm/resnet18.a1_in1k", cost=3.6),
-    "resnet50": Network("timm/resnet50.tv_in1k", cost=8.2, digest="7cae3141d1b898392c049d450d3d9727"),
-    "resnet152": Network("timm/resnet152.tv_in1k", cost=23),
-    "vgg16": Network("timm/vgg16.tv_in1k", cost=31, digest="02f0a64f0161a9b6c572ac9a28c6ec79"),
-    "alexnet": Network(None, cost=1.4),
+    "resnet18": Network("timm/resnet18.a1_in1k"),
+    "resnet50": Network("timm/resnet50.tv_in1k", digest="7cae3141d1b898392c049d450d3d9727"),
+    "resnet152": Network("timm/resnet152.tv_in1k"),
+    "vgg16": Network("timm/vgg16.tv_in1k", digest="02f0a64f0161a9b6c572ac9a28c6ec79"),
+    "alexnet": Network(None),
     "dinov2-small": Network("timm/vit_small_patch14_reg4_dinov2.lvd142m", digest="28456549493b620fcb8652a6a795f589"),
     "dinov2-base": Network("timm/vit_base_patch14_dinov2.lvd142m", 336, digest="17b74aa96047d60b501b4f4034c46b1e"),
     "siglip": Network("google/siglip-base-patch16-224", digest="49c15b22d3f5427af15fb2fea7c40d19"),
@@ -45,7 +43,7 @@ class Graph(NamedTuple):
 
 def model_file(network: str, name: str = "model.safetensors") -> Path:
     """From the folder that LOOKALIKE_WEIGHTS names, else from the Hugging Face cache, else downloaded."""
-    repository, _, _, digest = NETWORKS[network]
+    repository, _, digest = NETWORKS[network]
     own = Path(os.environ.get("LOOKALIKE_WEIGHTS", ""), network, name)
     if os.environ.get("LOOKALIKE_WEIGHTS") and own.is_file():
         from indexer.decode.source import read_source

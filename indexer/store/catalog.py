@@ -67,13 +67,13 @@ def has_pictures(connection: Connection) -> bool:
     return connection.scalar(select(files.c.picture).where(files.c.picture > 0).limit(1)) is not None
 
 
-def _orphans() -> Select[Any]:
+def orphans() -> Select[Any]:
     return select(released.c.picture).where(~exists().where(files.c.picture == released.c.picture))
 
 
 def count_pictures(connection: Connection) -> int:
     stored = connection.execute(select(func.count()).select_from(pictures)).scalar_one()
-    return stored - connection.execute(select(func.count()).select_from(_orphans().subquery())).scalar_one()
+    return stored - connection.execute(select(func.count()).select_from(orphans().subquery())).scalar_one()
 
 
 def _release(connection: Connection, paths: Sequence[str]) -> None:
@@ -96,7 +96,7 @@ def forget_files(connection: Connection, paths: Sequence[str]) -> None:
 
 def sweep(connection: Connection) -> int:
     """Deletes the pictures that no file holds any more, with their features."""
-    deleted = connection.execute(pictures.delete().where(pictures.c.id.in_(_orphans()))).rowcount
+    deleted = connection.execute(pictures.delete().where(pictures.c.id.in_(orphans()))).rowcount
     connection.execute(released.delete())
     return deleted
 

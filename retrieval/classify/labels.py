@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from indexer.crawl import Crawler
 from indexer.errors import LookalikeError
@@ -16,7 +17,8 @@ MAX_NAME_LENGTH = 200
 
 # A label, several, or a sign for each: 1 if it applies, 0 if the picture counts neither for nor against it.
 PathLabels = str | Sequence[str] | Mapping[str, int]
-LabelSource = StrPath | Mapping[StrPath, PathLabels]
+# The keys of a mapping are paths or picture ids.
+LabelSource = StrPath | Mapping[Any, PathLabels]
 
 
 def clean_name(name: str, kind: str) -> str:
@@ -43,9 +45,9 @@ def _from_folders(folder: str) -> dict[str, list[str]]:
     return labels
 
 
-def read_labels(source: LabelSource) -> dict[str, dict[str, int]]:
-    """Signs by canonical path. Labels that differ only in letter case are one, spelled the commonest way."""
-    given: Mapping[StrPath, PathLabels] | Mapping[str, PathLabels]
+def read_labels(source: LabelSource) -> dict[str | int, dict[str, int]]:
+    """Signs by canonical path or id. Labels that differ only in letter case are one, spelled the commonest way."""
+    given: Mapping[Any, PathLabels]
     if isinstance(source, Mapping):
         given = source
     elif os.path.isdir(path := canonical(source)):
@@ -58,16 +60,17 @@ def read_labels(source: LabelSource) -> dict[str, dict[str, int]]:
         raise LookalikeError(f"there is no folder or table {path}")
     entries = []
     for file, names in given.items():
-        if not os.path.isfile(path := canonical(file)):
-            raise LookalikeError(f"the labelled file {path} does not exist")
+        key = file if isinstance(file, int) else canonical(file)
+        if isinstance(key, str) and not os.path.isfile(key):
+            raise LookalikeError(f"the labelled file {key} does not exist")
         signs = names if isinstance(names, Mapping) else dict.fromkeys([names] if isinstance(names, str) else names, 1)
-        entries += [(path, clean_name(name, "label"), sign) for name, sign in signs.items()]
+        entries += [(key, clean_name(name, "label"), sign) for name, sign in signs.items()]
     spellings: dict[str, str] = {}
     for name, _ in Counter(name for _, name, _ in entries).most_common():
         spellings.setdefault(name.casefold(), name)
     if len(spellings) > MAX_CLASSES:
         raise LookalikeError(f"{len(spellings)} classes are more than the limit of {MAX_CLASSES}")
-    labels: dict[str, dict[str, int]] = {}
-    for path, name, sign in entries:
-        labels.setdefault(path, {})[spellings[name.casefold()]] = sign
+    labels: dict[str | int, dict[str, int]] = {}
+    for key, name, sign in entries:
+        labels.setdefault(key, {})[spellings[name.casefold()]] = sign
     return labels

@@ -8,6 +8,7 @@ from safetensors.numpy import load, save
 from sqlalchemy import select
 
 from indexer.errors import LookalikeError
+from indexer.store import catalog
 from indexer.store.schema import classifiers, labels
 from retrieval.classify.examples import Weights
 from retrieval.classify.options import TrainingOptions
@@ -63,6 +64,14 @@ def load_labels(session: Session, name: str) -> Labels:
         for _, digest, label, sign in connection.execute(select(labels).where(labels.c.classifier == name)):
             stored.setdefault(digest, {})[label] = sign
     return stored
+
+
+def labels_by_picture(session: Session, name: str) -> dict[int, list[str]]:
+    description_of(session, name)
+    stored = load_labels(session, name)
+    with session.database.reading() as connection:
+        ids = catalog.ids_of_digests(connection, stored)
+    return {picture: [label for label, sign in stored[digest].items() if sign] for digest, picture in ids.items()}
 
 
 def save_classifier(session: Session, classifier: Classifier, given: Labels) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -50,27 +50,35 @@ def train(
     if name != clean_name(name, "classifier's name") or "=" in name:
         raise LookalikeError(f"{name!r} cannot name a classifier: leave out '=', line breaks and spare spaces")
     method_named(method)
-    by_path = read_labels(source)
-    _classes_in(by_path.values())
+    given = read_labels(source)
+    _classes_in(given.values())
     folder = None if isinstance(source, Mapping) or not os.path.isdir(canonical(source)) else canonical(source)
-    outside = [path for path in by_path if not folder or not path.startswith(folder + os.sep)]
-    report = index(session, [*filter(None, [folder]), *outside], preset, in_passing=True)
-    for problem in report.failed:
-        if problem.path in by_path:
-            log.warning("Left out %s: %s", problem.path, problem.reason)
+    digests: dict[str | int, bytes] = {}
+    if paths := [key for key in given if isinstance(key, str)]:
+        digests.update(_indexed_digests(session, paths, folder, preset))
+    with session.database.reading() as connection:
+        rows = catalog.picture_rows(connection, [key for key in given if isinstance(key, int)])
+        digests.update({picture: row.digest for picture, row in rows.items()}.items())
     labels: dict[bytes, dict[str, int]] = {}
+    for key, digest in digests.items():
+        labels.setdefault(digest, {}).update(given[key])
+    return _fit(session, name, method, options or TrainingOptions(), labels, maps_cache)
+
+
+def _indexed_digests(
+    session: Session, paths: list[str], folder: str | None, preset: str | Recipe | None
+) -> Iterator[tuple[str, bytes]]:
+    outside = [path for path in paths if not folder or not path.startswith(folder + os.sep)]
+    report = index(session, [*filter(None, [folder]), *outside], preset, in_passing=True)
+    failed = {problem.path: problem.reason for problem in report.failed}
     with session.database.reading() as connection:
         query = select(files.c.path, pictures.c.digest).join(pictures)
-        # The catalog knows a link to an indexed photo by its target.
-        targets = {path: os.path.realpath(path) for path in by_path}
-        rows = catalog.where_in(connection, query, files.c.path, {*targets, *targets.values()})
-        digests = {row.path: row.digest for row in rows}
-    failed = {problem.path for problem in report.failed}
-    for path, signs in by_path.items():
-        if path not in failed:
-            digest = digests.get(path) or digests.get(targets[path]) or read_source(path).digest
-            labels.setdefault(digest, {}).update(signs)
-    return _fit(session, name, method, options or TrainingOptions(), labels, maps_cache)
+        digests = {row.path: row.digest for row in catalog.where_in(connection, query, files.c.path, paths)}
+    for path in paths:
+        if path in failed:
+            log.warning("Left out %s: %s", path, failed[path])
+        else:  # The catalog knows a link to an indexed photo only by its target.
+            yield path, digests.get(path) or read_source(path).digest
 
 
 def _fit(

@@ -28,7 +28,9 @@ def reranked(query: Array, candidates: Array, around: Sequence[Array], is_query:
     A match gains if it shares the query's neighbours, and if the query is as close to it as its own nearest are.
     """
     scores, outsider = candidates @ query, query[None][: 0 if is_query.any() else 1]
-    blends, crowding = zip(*(_surroundings(one, np.vstack([near[1:], outsider])) for one, near in zip(candidates, around)))
+    blends, crowding = zip(
+        *(_surroundings(one, np.vstack([near[1:], outsider])) for one, near in zip(candidates, around))
+    )
     shared = (np.array(blends) * _surroundings(query, candidates[~is_query])[0]).sum(axis=2).mean(axis=1)
     return raised(scores, 0.6 * shared + 0.4 * np.minimum(scores / crowding, 1))
 

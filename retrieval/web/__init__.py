@@ -1,0 +1,1 @@
+"""The gallery: a JSON API over `Collection`, and the page that uses it."""

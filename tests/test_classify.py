@@ -1,0 +1,241 @@
+import math
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.svm import LinearSVC
+
+from indexer.arrays import unit
+from indexer.choices import METHODS
+from indexer.features.boxes import areas
+from retrieval import Collection, LookalikeError, TrainingOptions
+from retrieval.classify import carr, pca_svm, svm
+from retrieval.classify.examples import Examples
+from retrieval.classify.labels import read_labels
+from retrieval.classify.map_store import stored_maps
+from tests.photos import names, photo, shots
+
+
+def liblinear(features, signs, cost):
+    model = LinearSVC(C=cost, tol=1e-7, max_iter=100_000).fit(features[signs != 0], signs[signs != 0])
+    return model.coef_[0], model.intercept_[0]
+
+
+@pytest.fixture(scope="module")
+def trained(labelled, tmp_path_factory):
+    with Collection(tmp_path_factory.mktemp("trained")) as collection:
+        collection.train("things", labelled / "train", preset="fast")
+        yield collection
+
+
+@pytest.fixture(scope="module")
+def examples(trained):
+    ids = sorted(trained.labels("things"))
+    signs = np.array(
+        [[1 if trained.labels("things")[one] == [name] else -1 for name in ("cat", "cup", "rocket")] for one in ids]
+    )
+    return Examples(trained.session, trained.session.settings().recipe, ids), signs
+
+
+@pytest.mark.parametrize(("count", "width", "cost"), [(300, 20, 1), (120, 400, 16), (2000, 260, 0.5)])
+def test_the_solver_matches_liblinear(count, width, cost):
+    chance = np.random.default_rng(count)
+    features = unit(chance.standard_normal((count, width), np.float32))
+    signs = np.where(features[:, 0] * width**0.5 + chance.normal(0, 0.7, count) > 0.8, 1, -1) * (
+        chance.random(count) > 0.1
+    )
+    weights, bias = liblinear(features, signs, cost)
+    for design in (
+        svm.Design(features),
+        svm.Design(features[:, :5], features[:, 5:]),
+        svm.Design(features[:, :0], features),
+    ):
+        duals, decisions = svm.solve(design, signs, cost)
+        np.testing.assert_allclose(decisions, features @ weights + bias, atol=0.02)
+        np.testing.assert_allclose(features @ (duals @ features) + duals.sum(), decisions, atol=0.01)
+
+
+def root_sift(vector):
+    return np.sqrt(vector / vector.sum())
+
+
+def carr_by_loops(attributes, layer, bins, signs, count, rounds, cost):
+    """Algorithms 1 and 2 for one class. Returns the fused score and the most telling region of each image."""
+    images = range(len(attributes))
+    features = np.array(
+        [root_sift(np.concatenate([attributes[i][bins == b].max(axis=0) for b in range(5)])) for i in images]
+    )
+    region_scores, fused, total = np.zeros(attributes.shape[:2]), 0, 0
+    for t in range(rounds):
+        if t:
+            features = np.array(
+                [root_sift(layer[i][np.argsort(-region_scores[i])[:count]].mean(axis=0)) for i in images]
+            )
+        weights, bias = liblinear(features, signs, cost)
+        scores = features @ weights + bias
+        error = (np.sum(signs * scores < 0) + 0.5) / (np.sum(signs != 0) + 1)
+        alpha = math.log((1 - error) / error)
+        fused, total = fused + alpha * scores, total + alpha
+        for i in images:
+            for k, b in enumerate(bins):
+                own = weights if t else weights[1000 * b : 1000 * (b + 1)]
+                region_scores[i, k] += alpha * own @ root_sift((layer if t else attributes)[i, k])
+    return fused / total, region_scores.argmax(axis=1)
+
+
+@pytest.mark.parametrize(("layer", "rounds"), [("softmax", 2), ("fc1", 3)])
+def test_carr_matches_the_papers_algorithms(examples, layer, rounds):
+    pictures, signs = examples
+    signs = signs * (np.arange(len(signs)) % 5 != 0)[:, None]
+    options = TrainingOptions(refine_layer=layer, rounds=rounds, cost=4)
+    weights, fitted = carr.fit(pictures, signs[:, None], options)
+    values, boxes = map(np.concatenate, zip(*carr.decide(pictures, weights, options)))
+    attributes, codes = (
+        np.concatenate([block.codes(name) for block in pictures.regions()]) for name in ("softmax", layer)
+    )
+    grid = next(pictures.regions()).boxes[0]
+    bins = np.array([sum(area > edge for edge in (1 / 16, 1 / 8, 1 / 4, 1 / 2)) for area in areas(grid)])
+    for column in range(3):
+        expected, telling = carr_by_loops(attributes, codes, bins, signs[:, column], 4, rounds, 4)
+        np.testing.assert_allclose(values[:, column], expected, atol=0.03)
+        np.testing.assert_allclose(fitted[:, 0, column], expected, atol=0.03)
+        assert (boxes[:, column] == grid[telling]).all(axis=1).mean() > 0.85
+
+
+def test_carrs_folds_are_whole_trainings_that_never_see_their_test_labels(examples):
+    pictures, signs = examples
+    fold, options = signs * (np.arange(len(signs)) % 3 != 0)[:, None], TrainingOptions(cost=4)
+    together = carr.fit(pictures, np.stack([signs, fold], axis=1), options)[1][:, 1]
+    weights, _ = carr.fit(pictures, fold[:, None], options)
+    np.testing.assert_allclose(
+        np.concatenate([one.values for one in carr.decide(pictures, weights, options)]), together, atol=0.02
+    )
+
+
+def test_pca_svm_matches_scikit_learn(examples):
+    (pictures, signs), options = examples, TrainingOptions(cost=4)
+    weights, fitted = pca_svm.fit(pictures, signs[:, None], options)
+    with stored_maps(pictures, options) as maps:
+        features = PCA(len(maps) - 1, svd_solver="full").fit_transform(
+            unit(np.sqrt(maps.reshape(len(maps), -1), dtype=float))
+        )
+    slope, bias = liblinear(features, signs[:, 0], 4)
+    np.testing.assert_allclose(fitted[:, 0, 0], features @ slope + bias, atol=0.02)
+    np.testing.assert_allclose(
+        np.vstack([one.values for one in pca_svm.decide(pictures, weights, options)]), fitted[:, 0], atol=0.02
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_labels_unseen_photos_without_adding_them(trained, labelled, method):
+    info = trained.train(method, labelled / "train", method=method, options=TrainingOptions(folds=2))
+    assert info.scores["accuracy"] == 100
+    predictions = trained.classify(method, labelled / "test")
+    assert [one.label for one in predictions] == [Path(one.path).parent.name for one in predictions]
+    assert all(0.5 < one.score <= 1 and (one.box is not None) == (method == "carr") for one in predictions)
+    assert (len(predictions), trained.info().images) == (6, 18)
+    trained.delete_classifier(method)
+    assert [one.name for one in trained.classifiers()] == ["things"]
+
+
+def test_random_labels_score_like_chance(collection, tmp_path):
+    paths = shots("coffee", tmp_path / "photos", 60)
+    labels = dict(zip(paths, np.random.default_rng(0).permutation(list("abc" * 20)).tolist()))
+    for method in ("linear", "carr"):
+        assert collection.train("noise", labels, method=method, preset="fast").scores["accuracy"] < 55
+
+
+def test_augmentation_trains_on_sixteen_views(trained, labelled):
+    options = TrainingOptions(augment=True, stage="res4f", folds=0)
+    few = {path: path.parent.name for path in (labelled / "train").glob("*/*[01].jpg")}
+    trained.train("augmented", few, method="pca-svm", options=options)
+    assert all(f"/{one.label}/" in one.path for one in trained.classify("augmented", labelled / "test"))
+    trained.delete_classifier("augmented")
+
+
+def test_multi_label_carr_finds_both_things_and_boxes_the_first(collection, labelled, tmp_path):
+    labels = {path: [path.parent.name] for path in (labelled / "train").glob("*/*")}
+    for number in range(4):
+        pair = photo("gravel").resize((800, 400))
+        for place, name in enumerate(("chelsea", "coffee")[:: (-1) ** number]):
+            pair.paste(photo(name).resize((400 - 9 * number, 400)), (400 * place, 0))
+        pair.save(path := tmp_path / f"pair{number}.jpg")
+        labels[path] = ["cat", "cup"]
+    del labels[path]
+    assert "mAP" in collection.train("both", labels, method="carr", preset="fast").scores
+    (found,) = collection.classify("both", path)
+    assert set(found.labels) == {"cat", "cup"}
+    assert (found.box[0] + found.box[2] / 2 > 400) == (found.label == "cat")
+
+
+def test_classifiers_survive_growth_and_labels_follow_moves(collection, labelled, photos, tmp_path):
+    folder = shutil.copytree(labelled / "train", tmp_path / "labels")
+    collection.train("things", folder, preset="fast")
+    before, labels = collection.classify("things", labelled / "test"), collection.labels("things")
+    shots("astronaut", photos, 30)
+    collection.index(photos, folder.rename(tmp_path / "moved"))
+    assert (collection.classify("things", labelled / "test"), collection.labels("things")) == (before, labels)
+    cats = {one.path for one in collection.classify("things") if one.label == "cat"}
+    ranking = [hit for hit in collection.search(photos / "rocket.jpg", top=99) if hit.path in cats]
+    assert names(collection.search(photos / "rocket.jpg", top=99, label="things=Cat")) == names(ranking)
+    assert "chelsea" in names(ranking)
+
+
+def test_bad_labels_get_a_clear_message(collection, samples):
+    cat, cup, rocket = (samples / f"{name}.jpg" for name in ("chelsea", "coffee", "rocket"))
+    cases = {
+        "only the class 'a'": {cat: "a", cup: "A"},
+        "'b' has only one example": {cat: "a", cup: "a", rocket: "b"},
+        "none.jpg does not exist": {samples / "none.jpg": "a"},
+        "no class folders": samples,
+    }
+    for message, labels in cases.items():
+        with pytest.raises(LookalikeError, match=message):
+            collection.train("x", labels)
+    with pytest.raises(LookalikeError, match="no classifier 'x'"):
+        collection.classify("x")
+
+
+CLEAN = "path,label\nsub/a.jpg,café\nb.jpg,café\nc.jpg,dog\n"
+
+
+@pytest.fixture
+def table(tmp_path):
+    (tmp_path / "sub").mkdir()
+    for name in ("sub/a.jpg", "b.jpg", "c.jpg"):
+        (tmp_path / name).touch()
+
+    def read(text, encoding="utf-8"):
+        (tmp_path / "labels.csv").write_bytes(text.encode(encoding))
+        return {os.path.basename(path): list(signs) for path, signs in read_labels(tmp_path / "labels.csv").items()}
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (CLEAN, "utf-8-sig"),
+        (CLEAN.replace(",", ";").replace("\n", "\r\n"), "cp1252"),
+        (CLEAN.replace(",", "\t"), "utf-16"),
+        ("My photos, 2024\n\n" + CLEAN.replace("\n", ",,\n,,\n") + "Total,3\n", "utf-8"),
+        (CLEAN.partition("\n")[2], "utf-8"),
+        ('Notes,CLASS,File\n"x, y", café ,SUB\\A.JPG\n,Café,b.jpg\n,dog,"c.jpg"\n', "utf-8"),
+    ],
+)
+def test_tables_as_people_save_them(table, text, encoding):
+    assert table(text, encoding) == {"a.jpg": ["café"], "b.jpg": ["café"], "c.jpg": ["dog"]}
+
+
+def test_tables_with_several_labels_or_no_clear_meaning(table):
+    assert table("b.jpg,x; y\nc.jpg,x\nc.jpg,z") == {"b.jpg": ["x", "y"], "c.jpg": ["x", "z"]}
+    for text, message in (
+        ("file,who,where\nb.jpg,x,y", "head the one"),
+        (CLEAN + "d.jpg,dog", "line 5"),
+        ("", "no rows"),
+    ):
+        with pytest.raises(LookalikeError, match=message):
+            table(text)
