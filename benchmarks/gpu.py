@@ -93,7 +93,10 @@ def scnn(arguments: Namespace) -> None:
     objects, views = np.divmod(np.arange(len(paths)), 4)
     signs = (2 * np.eye(objects.max() + 1)[objects] - 1) * (views > 0)[:, None]
     decisions = decisions_of(train_network(maps, signs, options, "cuda"), maps[views == 0], options, "cuda")
-    row("Shallow CNN on the GPU, held-out views right, percent", 100 * float(np.mean(decisions.argmax(axis=1) == objects[::4])))
+    row(
+        "Shallow CNN on the GPU, held-out views right, percent",
+        100 * float(np.mean(decisions.argmax(axis=1) == objects[::4])),
+    )
 
 
 def paper(arguments: Namespace) -> None:

@@ -22,8 +22,8 @@ _FREQUENCIES = 10
 _SORTS, _WINDOW = 16, 3
 _CANDIDATE_SIMILARITY = 0.9
 # Copies agree in fine detail, which shots from a hand-held camera do not; and nowhere do they differ much.
-_DETAIL_CORRELATION = 0.9
-_WORST_DIFFERENCE = 0.9
+_DETAIL_CORRELATION = 0.95
+_WORST_DIFFERENCE = 0.4
 _COLOUR_DIFFERENCE = 14
 _ASPECT_TOLERANCE = 0.03
 _SCENE_SIMILARITY = 0.7

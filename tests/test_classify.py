@@ -63,7 +63,7 @@ def root_sift(vector):
 
 
 def carr_by_loops(attributes, layer, bins, signs, count, rounds, cost):
-    """Algorithms 1 and 2 for one class. Returns the fused score and the most telling region of each image."""
+    """Algorithms 1 and 2 for one class. Returns the fused score and the region scores of each image."""
     images = range(len(attributes))
     features = np.array(
         [root_sift(np.concatenate([attributes[i][bins == b].max(axis=0) for b in range(5)])) for i in images]
@@ -83,7 +83,7 @@ def carr_by_loops(attributes, layer, bins, signs, count, rounds, cost):
             for k, b in enumerate(bins):
                 own = weights if t else weights[1000 * b : 1000 * (b + 1)]
                 region_scores[i, k] += alpha * own @ root_sift((layer if t else attributes)[i, k])
-    return fused / total, region_scores.argmax(axis=1)
+    return fused / total, region_scores
 
 
 @pytest.mark.parametrize(("layer", "rounds"), [("softmax", 2), ("fc1", 3)])
@@ -99,9 +99,10 @@ def test_carr_matches_the_papers_algorithms(examples, layer, rounds):
     grid = next(pictures.regions()).boxes[0]
     bins = np.array([sum(area > edge for edge in (1 / 16, 1 / 8, 1 / 4, 1 / 2)) for area in areas(grid)])
     for column in range(3):
-        expected, telling = carr_by_loops(attributes, codes, bins, signs[:, column], 4, rounds, 4)
+        expected, regions = carr_by_loops(attributes, codes, bins, signs[:, column], 4, rounds, 4)
         np.testing.assert_allclose(values[:, column], expected, atol=0.03)
         np.testing.assert_allclose(fitted[:, 0, column], expected, atol=0.03)
+        telling = [np.argmax((row - (row.max() + row.min()) / 2) * areas(grid)) for row in regions]
         assert (boxes[:, column] == grid[telling]).all(axis=1).mean() > 0.85
 
 

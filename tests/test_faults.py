@@ -193,6 +193,7 @@ def test_ray_matches_a_local_run_though_a_worker_is_killed(collection, many):
             time.sleep(0.02)
         family = psutil.Process(driver.pid).children(recursive=True)
         listening = {one.laddr.ip for child in family for one in child.net_connections() if one.status == "LISTEN"}
+        assert not any("dashboard.py" in " ".join(child.cmdline()) for child in family)
         next(child for child in family if "MapWorker" in " ".join(child.cmdline())).kill()
         assert collection.info().images < 150
         assert b"150 added" in driver.communicate()[0]

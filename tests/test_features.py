@@ -217,4 +217,9 @@ def test_extraction_imports_without_the_store():
 
 def test_preset_keys_do_not_drift():
     """Stored features are filed under these keys: a new field of Recipe must not change them."""
-    assert {name: PRESETS[name].key for name in PRESET_NAMES} == {'fast': 'd6535c6e', 'balanced': '76e3c9ed', 'best': 'fdef96c0', 'paper': 'd44e8121'}
+    assert {name: PRESETS[name].key for name in PRESET_NAMES} == {
+        "fast": "d6535c6e",
+        "balanced": "76e3c9ed",
+        "best": "fdef96c0",
+        "paper": "d44e8121",
+    }

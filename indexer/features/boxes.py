@@ -35,6 +35,15 @@ def areas(boxes: Array) -> Array:
     return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 
 
+def telling_regions(scores: Array, boxes: Array) -> Array:
+    """Along the last axis, the region with the most evidence: its score above the midrange, times its area.
+
+    The highest score alone would nearly always pick a single cell.
+    """
+    midrange = (scores.max(axis=-1, keepdims=True) + scores.min(axis=-1, keepdims=True)) / 2
+    return ((scores - midrange) * areas(boxes)).argmax(axis=-1)
+
+
 def cell_shares(boxes: Array, grid: int) -> Array:
     """[..., boxes, cells]: the part of each box that lies in each cell, so that `shares @ cells` averages over it."""
     edges = np.linspace(0, 1, grid + 1, dtype=np.float32)

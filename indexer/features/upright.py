@@ -7,7 +7,7 @@ from indexer.features.engine import Engine, Pixels
 from indexer.features.zoo import Graph
 
 # The evidence, in logits, needed to believe that a picture lies turned by 0 to 3 quarters.
-_DOUBT = np.array([0, 1.25, 2.5, 1.25])
+_DOUBT = np.array([0, 1.25, 1.5, 1.25])
 
 
 def upright_tokens(engine: Engine, graph: Graph, pixels: Pixels) -> tuple[list[Array], Array]:

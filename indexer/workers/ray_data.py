@@ -2,8 +2,10 @@
 
 import logging
 import os
+import warnings
 from collections.abc import Generator, Sequence
 from typing import Any
+from unittest.mock import patch
 
 import msgspec
 
@@ -12,6 +14,7 @@ from indexer.workers.messages import Outcome, Task
 
 _QUIET_AND_PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_BACKEND_LOG_LEVEL": "fatal",
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
 }
@@ -33,20 +36,29 @@ class _Actor:
         return pyarrow.table({"outcomes": [msgspec.msgpack.encode(outcomes)]})
 
 
+def _connect(address: str) -> None:
+    import ray
+
+    local = {"include_dashboard": False, "object_store_memory": 256 << 20} if address == "local" else {}
+    # Even without a dashboard and with usage reporting off, Ray's API server asks cloud metadata addresses where it
+    # runs. No setting stops that, and nothing here needs the server.
+    with patch("ray._private.node.Node.start_api_server"):
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **local)
+
+
 def describe_on_ray(address: str, task: Task, paths: Sequence[str]) -> Generator[list[Outcome]]:
     require_extra("ray", "ray", "--ray")
     os.environ.update(_QUIET_AND_PRIVATE)
-    local: dict[str, Any] = {}
     if address == "local":
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # On every system, this keeps Ray on loopback.
-        local = {"include_dashboard": False, "object_store_memory": 256 << 20}
     import ray
     import ray.data
 
+    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
     is_ours = not ray.is_initialized()
     try:
         if is_ours:
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **local)
+            _connect(address)
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         resources = ray.cluster_resources()
         gpus = 0 if task.device == "cpu" else int(resources.get("GPU", 0))

@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from indexer.arrays import Array, batched
+from indexer.features.boxes import telling_regions
 from indexer.features.regions import Regions
 from indexer.parallel import parallel_map
 from retrieval.classify.context import Context, plan_of
@@ -123,7 +124,7 @@ def decide(examples: Examples, weights: Weights, options: TrainingOptions) -> It
             pooled = context.pooled(context.top_regions(context.region_scores(first, refined[:done])))
             values += shared @ latest[:, : shared.shape[1]].T + latest[:, -1]
             values += np.einsum("pcw,cw->pc", pooled, latest[:, shared.shape[1] : -1])
-        telling = context.region_scores(first, refined).argmax(axis=2)
+        telling = telling_regions(context.region_scores(first, refined), regions.boxes[:, None])
         return Decisions(values, np.stack([regions.shown_box(at, numbers) for at, numbers in enumerate(telling)]))
 
     return parallel_map(decisions_of, examples.regions())

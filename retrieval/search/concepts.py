@@ -33,7 +33,7 @@ def classes_of(concept: str) -> list[int]:
             return classes
     close = [part for part in word.split() if part in words] + get_close_matches(word[:40], words, 5, 0.5)
     suggestions = f"did you mean {', '.join(list(dict.fromkeys(close))[:5])}? " if close else ""
-    raise LookalikeError(f"there is no concept {concept!r}: {suggestions}--text takes any words")
+    raise LookalikeError(f"there is no concept {concept!r}: {suggestions}a search by text takes any words")
 
 
 def concept_scores(connection: Connection, recipe: Recipe, concept: str, allowed: Array | None) -> Scores:
