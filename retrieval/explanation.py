@@ -1,7 +1,5 @@
 """Names what an image shows, or what two images share, and where."""
 
-import numpy as np
-
 from indexer.arrays import Array, largest
 from indexer.features.attributes import unpack_strengths
 from indexer.features.boxes import Box, in_pixels, telling_regions

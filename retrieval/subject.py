@@ -1,6 +1,7 @@
 """An image that someone asks about, with its features: stored ones if it is indexed, else computed now."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from indexer.crawl import stamp_of
@@ -84,7 +85,10 @@ def _described(session: Session, recipe: Recipe, source: Source) -> Subject:
     if (last := session.last_described) and last[0] == key:
         return last[1]
     extractor = Extractor(recipe, session.engine)
-    pixels, (facts,) = extractor.engine.load([source], extractor.side)
+    with ThreadPoolExecutor(1) as pool:
+        decoding = pool.submit(extractor.engine.load, [source], extractor.side)
+        extractor.prepare()
+    pixels, (facts,) = decoding.result()
     if isinstance(facts, LookalikeError):
         raise unusable(source, facts)
     subject = Subject(source.name, facts.width, facts.height, extractor.describe(pixels, [facts])[0])

@@ -15,6 +15,8 @@ MAX_PIXELS = 500_000_000
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 _TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+# Fewer, larger reads leave the JPEG decoder on its fast path and off the interpreter's lock.
+_READ_BYTES = 4 << 20
 _HUGE_PIXELS = 30_000_000
 _one_huge_at_a_time = threading.Lock()
 _JXL_SIGNATURES = (b"\xff\x0a", b"\0\0\0\x0cJXL ")
@@ -78,6 +80,7 @@ def _load(image: Image.Image, source: Source, side: int, preview: raw.RawPreview
     if pixels > MAX_PIXELS:
         raise UnreadableError(f"{size[0]}x{size[1]} is {_TOO_LARGE}")
     image.draft("RGB", (side, side))
+    image.decodermaxblock = _READ_BYTES  # type: ignore[attr-defined]
     if not image.info.get("progressive"):  # A progressive JPEG is held whole, however small it is decoded.
         pixels = image.width * image.height
     with _one_huge_at_a_time if pixels > _HUGE_PIXELS else nullcontext():

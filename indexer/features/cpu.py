@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,10 +37,10 @@ class OnnxEngine:
     def __init__(self, threads: int) -> None:
         self._threads = threads
         self._sessions: dict[Graph, Any] = {}
-        self._loading = threading.Lock()
+        self._loading = defaultdict[Graph, threading.Lock](threading.Lock)
 
     def prepare(self, graph: Graph) -> Any:
-        with self._loading:
+        with self._loading[graph]:
             if graph not in self._sessions:
                 self._sessions[graph] = self._open(graph)
         return self._sessions[graph]

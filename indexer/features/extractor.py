@@ -1,6 +1,7 @@
 """From pixels to the stored parts of a picture, on either engine."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -35,11 +36,10 @@ class Extractor:
 
     def prepare(self, describe: bool = True, text: bool = False) -> None:
         """Loads the models now, so that their failure is not blamed on a photo."""
-        if describe:
-            for graph in filter(None, (_SUMMARY, self._tokens, None if self.recipe.has_cell_map else self._box_graph)):
-                self.engine.prepare(graph)
-        if text:
-            self.engine.prepare(_IMAGE_EMBEDDING)
+        graphs = [_SUMMARY, *([] if self.recipe.has_cell_map else [self._box_graph])] if describe else []
+        graphs += [self._tokens, self._tokens._replace(kind="glance")] if describe and self._tokens else []
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(self.engine.prepare, graphs + ([_IMAGE_EMBEDDING] if text else [])))
 
     def describe(self, pixels: Pixels, facts: Sequence[Facts]) -> list[Parts]:
         engine, recipe = self.engine, self.recipe

@@ -1,6 +1,8 @@
 """What is asked of each network, defined once: CUDA runs these modules, and the CPU runs their export."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,7 +15,7 @@ from indexer.features import networks
 from indexer.features.boxes import cell_shares, centre_weights, grid_boxes
 from indexer.features.learned import learned
 from indexer.features.pooling import groups_of
-from indexer.features.zoo import PATCH_GRID, Graph
+from indexer.features.zoo import GLANCE_SIDE, PATCH_GRID, Graph
 
 
 def _constant(values: Array) -> nn.Parameter:
@@ -71,9 +73,9 @@ class Summary(nn.Module):
 class Tokens(nn.Module):
     """One DINOv2 pass: the class token, the patches pooled and on a grid, and which way up the picture is."""
 
-    def __init__(self, network: str) -> None:
+    def __init__(self, network: str, side: int | None = None) -> None:
         super().__init__()
-        self.net = networks.Dino(network)
+        self.net = networks.Dino(network, side)
         self.centre, self.axes = (
             _constant(learned(f"{network}.patches.centre")),
             _constant(learned(f"{network}.patches.axes")),
@@ -143,9 +145,10 @@ class TextEmbedding(nn.Module):
         return (self.tower(tokens).pooler_output,)
 
 
-_KINDS = {
+_KINDS: dict[str, Callable[[str], nn.Module]] = {
     "summary": Summary,
     "tokens": Tokens,
+    "glance": partial(Tokens, side=GLANCE_SIDE),
     "maps": Maps,
     "layers": Layers,
     "boxes": BoxLayers,

@@ -24,11 +24,14 @@ class Normalise(nn.Module):
         self, mean: tuple[float, ...] = (0.485, 0.456, 0.406), deviation: tuple[float, ...] = (0.229, 0.224, 0.225)
     ) -> None:
         super().__init__()
-        self.register_buffer("scale", (1 / 255 / torch.tensor(deviation)).view(3, 1, 1))
-        self.register_buffer("shift", (torch.tensor(mean) / torch.tensor(deviation)).view(3, 1, 1))
+        self.register_buffer("scale", 1 / 255 / torch.tensor(deviation))
+        self.register_buffer("shift", torch.tensor(mean) / torch.tensor(deviation))
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return pixels.permute(0, 3, 1, 2).to(self.scale.dtype) * self.scale - self.shift
+        # Whole rows at a time: ONNX Runtime is slow to broadcast over three channels.
+        width = pixels.shape[2]
+        rows = pixels.flatten(2).to(self.scale.dtype) * self.scale.repeat(width) - self.shift.repeat(width)
+        return rows.unflatten(2, (width, 3)).permute(0, 3, 1, 2)
 
 
 class ResNet(nn.Module):
@@ -104,7 +107,7 @@ def convolutional(name: str) -> ResNet | PlainNet:
 
 
 class Dino(nn.Module):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, side: int | None = None) -> None:
         import timm
 
         super().__init__()
@@ -114,7 +117,7 @@ class Dino(nn.Module):
             str(network.repository).removeprefix("timm/"),
             pretrained=True,
             pretrained_cfg_overlay={"file": str(model_file(name))},
-            img_size=network.side,
+            img_size=side or network.side,
         )
         self.eval()
 

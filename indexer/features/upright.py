@@ -11,17 +11,18 @@ _DOUBT = np.array([0, 1.25, 1.5, 1.25])
 
 
 def upright_tokens(engine: Engine, graph: Graph, pixels: Pixels) -> tuple[list[Array], Array]:
-    """The graph's features and the turns that they needed. Only suspects run twice, and both passes must agree."""
+    """The graph's features and the turns that they needed. A suspect is turned only if a glance at it, turned, agrees."""
     *features, votes = engine.run(graph, pixels)
     guesses = (votes - _DOUBT).argmax(axis=1)
     turns = np.zeros(len(votes), np.int64)
     if len(suspects := np.flatnonzero(guesses)):
-        guess = guesses[suspects]
-        *again, second_votes = engine.run(graph, engine.turn(pixels[suspects], -guess % 4))
+        guess, glance = guesses[suspects], Graph(graph.network, "glance")
+        turned = engine.turn(pixels[suspects], back := -guess % 4)
+        second_votes = engine.run(glance, engine.resize(turned, glance.side))[-1]
         first = votes[suspects, guess] - votes[suspects, 0]
-        second = second_votes[:, 0] - second_votes[np.arange(len(guess)), -guess % 4]
-        agreed = first + second > 2 * _DOUBT[guess]
-        turns[suspects[agreed]] = -guess[agreed] % 4
-        for feature, better in zip(features, again):
-            feature[suspects[agreed]] = better[agreed]
+        second = second_votes[:, 0] - second_votes[np.arange(len(guess)), back]
+        if len(agreed := np.flatnonzero(first + second > 2 * _DOUBT[guess])):
+            turns[suspects[agreed]] = back[agreed]
+            for feature, better in zip(features, engine.run(graph, turned[agreed])):
+                feature[suspects[agreed]] = better
     return features, turns

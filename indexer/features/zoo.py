@@ -9,6 +9,8 @@ from indexer.progress import log
 
 # DINOv2 patches are averaged into this many cells a side.
 PATCH_GRID = 8
+# A quarter of the patches is enough for a second opinion on which way is up.
+GLANCE_SIDE = 112
 
 
 class Network(NamedTuple):
@@ -38,7 +40,7 @@ class Graph(NamedTuple):
 
     @property
     def side(self) -> int:
-        return NETWORKS[self.network].side
+        return GLANCE_SIDE if self.kind == "glance" else NETWORKS[self.network].side
 
 
 def model_file(network: str, name: str = "model.safetensors") -> Path:

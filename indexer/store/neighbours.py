@@ -1,24 +1,29 @@
-"""The FAISS calls. Large jobs go to the GPU when faiss-gpu is installed and finds one."""
+"""The FAISS calls. Large jobs go to the GPU when faiss-gpu is installed and finds one.
+
+FAISS is imported where it is needed: numpy finishes the smallest jobs before it has loaded.
+"""
 
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import faiss
 import numpy as np
 
-from indexer.arrays import Array, spread
+from indexer.arrays import Array, largest, spread
 
 _GPU_MAX_NEIGHBOURS = 2048
 _QUERIES_WORTH_A_GPU = 256
 _TRAINING_VECTORS_A_CLUSTER = 32
 _PROBED_CLUSTERS = 24
+_FEW_ROWS = 2000
 BLOCK = 16_384
 
 
 @cache
 def _gpu() -> Any:
     """faiss-gpu imports without a GPU too."""
+    import faiss
+
     return faiss.StandardGpuResources() if faiss.get_num_gpus() else None
 
 
@@ -28,6 +33,10 @@ def prefers_gpu(queries: int, count: int) -> bool:
 
 def widened(halves: Array) -> Array:
     """float16 to float32, several times as fast as numpy does it."""
+    if len(halves) <= _FEW_ROWS:
+        return halves.astype(np.float32)
+    import faiss
+
     codec = faiss.ScalarQuantizer(halves.shape[1], faiss.ScalarQuantizer.QT_fp16)
     return codec.decode(np.ascontiguousarray(halves).view(np.uint8))
 
@@ -35,12 +44,20 @@ def widened(halves: Array) -> Array:
 def exact_neighbours(queries: Array, vectors: Array, count: int) -> tuple[Array, Array]:
     """Inner products and rows, [queries, count]."""
     count = min(count, len(vectors))
+    if max(len(vectors), len(queries)) <= _FEW_ROWS:
+        products = queries @ vectors.T
+        rows = np.array([largest(row, count) for row in products])
+        return np.take_along_axis(products, rows, 1), rows
+    import faiss
+
     if prefers_gpu(len(queries), count):
         return faiss.knn_gpu(_gpu(), queries, vectors, count, metric=faiss.METRIC_INNER_PRODUCT)
     return faiss.knn(queries, vectors, count, faiss.METRIC_INNER_PRODUCT)
 
 
 def _trained(halves: Array) -> Any:
+    import faiss
+
     count, width = halves.shape
     clusters = 2 ** round(np.log2(2 * count**0.5))
     sample = widened(halves[spread(count, _TRAINING_VECTORS_A_CLUSTER * clusters)])
@@ -57,6 +74,8 @@ def _trained(halves: Array) -> Any:
 
 def write_clusters(halves: Array, earlier: Path | None, target: Path) -> None:
     """A compressed inverted-file index of all rows. An earlier one of the first rows is extended, not trained again."""
+    import faiss
+
     index = faiss.read_index(str(earlier)) if earlier else _trained(halves)
     for start in range(index.ntotal, len(halves), BLOCK):
         index.add(widened(halves[start : start + BLOCK]))
@@ -65,6 +84,8 @@ def write_clusters(halves: Array, earlier: Path | None, target: Path) -> None:
 
 
 def map_clusters(path: Path) -> Any:
+    import faiss
+
     index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
     index.nprobe = _PROBED_CLUSTERS
     return index

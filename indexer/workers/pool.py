@@ -16,7 +16,13 @@ from indexer.workers.messages import Failed, Fatal, Outcome, Ready, Reply, Task,
 
 _HEARTBEAT_SECONDS = 0.25
 _CRASHES_IN_A_ROW = 10
-_SINGLE_THREADED = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+_ENVIRONMENT = {
+    # A worker's own threads already fill the cores.
+    **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    # Without these, glibc hands each photo's buffers back to the system and faults them in again.
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 
 
 class _Child:
@@ -24,7 +30,7 @@ class _Child:
         self.window = 0
         self.busy_with: set[bytes] = set()
         self._process = start_module(
-            "indexer.workers.process", str(log.getEffectiveLevel()), env=_SINGLE_THREADED, stdout=subprocess.PIPE
+            "indexer.workers.process", str(log.getEffectiveLevel()), env=_ENVIRONMENT, stdout=subprocess.PIPE
         )
         self._send((task, files))
 

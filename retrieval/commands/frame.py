@@ -76,9 +76,15 @@ def command(name: str | None = None) -> Callable[[Callable[..., None]], click.Co
 
 
 def run(group: click.Group) -> None:
-    # Collecting garbage among freshly imported modules, and again at exit, costs a fifth of a cold search.
+    """Spares a cold search three costs: collecting among fresh imports, idle BLAS threads, and tearing modules down."""
     gc.disable()
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         group(prog_name="lookalike")
-    finally:
+    except SystemExit as leaving:
+        if leaving.code == 0 and "retrieval.search.query" in sys.modules:
+            sys.stdout.flush()
+            os._exit(0)
         gc.freeze()
+        raise

@@ -10,6 +10,7 @@ SHORTLIST = 20
 NEIGHBOURS = 2
 # Below this, even a picture's nearest neighbours are strangers to it.
 _FAINT = 0.25
+_MUTUAL_SHARE = 0.4
 _STRENGTH = 0.9
 
 
@@ -32,7 +33,7 @@ def reranked(query: Array, candidates: Array, around: Sequence[Array], is_query:
         *(_surroundings(one, np.vstack([near[1:], outsider])) for one, near in zip(candidates, around))
     )
     shared = (np.array(blends) * _surroundings(query, candidates[~is_query])[0]).sum(axis=2).mean(axis=1)
-    return raised(scores, 0.6 * shared + 0.4 * np.minimum(scores / crowding, 1))
+    return raised(scores, (1 - _MUTUAL_SHARE) * shared + _MUTUAL_SHARE * np.minimum(scores / crowding, 1))
 
 
 def raised(scores: Array, evidence: Array) -> Array:

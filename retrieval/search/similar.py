@@ -9,7 +9,7 @@ from indexer.arrays import Array, unit
 from indexer.store import catalog, parts
 from indexer.store.spaces import Space
 from indexer.store.vector_index import VectorIndex
-from retrieval.search import crops, rerank
+from retrieval.search import overlay, rerank
 from retrieval.search.scores import Scores
 from retrieval.subject import Subject
 
@@ -31,18 +31,19 @@ def living_neighbours(connection: Connection, index: VectorIndex, queries: Array
     asked = count
     while True:
         rows = index.nearest(queries, asked)[1]
-        living = list(catalog.paths_of(connection, np.unique(index.ids[rows]).tolist()))
-        kept = np.isin(index.ids[rows], living) & (rows >= 0)
+        ids = index.ids[rows].ravel().tolist()
+        living = catalog.paths_of(connection, set(ids))
+        kept = np.array([picture in living for picture in ids]).reshape(rows.shape) & (rows >= 0)
         if asked >= len(index) or kept.sum(axis=1).min() >= count:
             return [found[keep][:count] for found, keep in zip(rows, kept)]
         asked *= 4
 
 
-def _crop_evidence(connection: Connection, space: Space, subject: Subject, ids: list[int]) -> Array:
+def _copy_evidence(connection: Connection, space: Space, subject: Subject, ids: list[int]) -> Array:
     _, (fingerprints,) = next(parts.scan(connection, space.recipe, ["fingerprint"], len(ids), ids))
     rows = catalog.picture_rows(connection, ids)
     aspects = np.array([rows[picture].width / rows[picture].height for picture in ids])
-    return crops.crop_evidence(subject.parts["fingerprint"], subject.width / subject.height, fingerprints, aspects)
+    return overlay.copy_evidence(subject.parts["fingerprint"], subject.width / subject.height, fingerprints, aspects)
 
 
 class SimilarRanking:
@@ -61,9 +62,8 @@ class SimilarRanking:
             is_query = index.ids[self._shortlist] == only.picture
             self._shortlist_scores = rerank.reranked(query, vectors, list(map(index.vectors, around)), is_query)
             if space.parts == ("descriptor",):
-                first = slice(crops.CANDIDATES)
-                evidence = _crop_evidence(connection, space, only, index.ids[self._shortlist[first]].tolist())
-                self._shortlist_scores[first] = rerank.raised(self._shortlist_scores[first], evidence)
+                evidence = _copy_evidence(connection, space, only, index.ids[self._shortlist].tolist())
+                self._shortlist_scores = rerank.raised(self._shortlist_scores, evidence)
 
     def best(self, count: int, allowed: Array | None) -> Scores:
         index, rows = self._index, None
@@ -74,6 +74,6 @@ class SimilarRanking:
             rows = found if len(found) >= count else None
         if rows is None:
             rows = np.arange(len(index)) if allowed is None else np.flatnonzero(np.isin(index.ids, allowed))
-        rows = np.setdiff1d(rows, self._shortlist)
+        rows = rows[np.isin(rows, self._shortlist, invert=True, kind="table")]
         values = np.concatenate([self._shortlist_scores, index.scores(self._query, rows)])
         return Scores(index.ids[np.concatenate([self._shortlist, rows])], values).among(allowed).best(count)

@@ -1,4 +1,4 @@
-"""Whether the query was cut out of a picture, by sliding its fingerprint over the picture's."""
+"""Whether the query is a turned copy of a picture or was cut out of it, by laying one fingerprint over the other."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -8,7 +8,8 @@ import numpy as np
 from indexer.arrays import Array
 from indexer.features.fingerprint import SIDE, unpack_fingerprints
 
-CANDIDATES = 8
+# Sliding costs more than the whole vector search, so only the first candidates get it.
+_SLID_OVER = 10
 # Fingerprints are enlarged, so that the cut-out can lie between their pixels.
 _FINE = 2 * SIDE
 # Lengths of the cut-out's relatively longer side, from three tenths of the picture's.
@@ -25,7 +26,7 @@ def _resampling(target: int, blur: float) -> Array:
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def _misfits(query: Array, pictures: Array, stretch: float) -> Array:
+def _cut_out_misfits(query: Array, pictures: Array, stretch: float) -> Array:
     """`stretch` is the cut-out's shape once the pictures are squeezed into squares."""
     enlarge = _resampling(_FINE, 1.2)
     fine = enlarge @ (pictures - query.mean()) @ enlarge.T
@@ -45,10 +46,18 @@ def _misfits(query: Array, pictures: Array, stretch: float) -> Array:
     return best
 
 
-def crop_evidence(query: bytes, aspect: float, candidates: Sequence[bytes], aspects: Array) -> Array:
-    """From 0 to 1 for each candidate. An aspect is width over height."""
-    brightness, stretches = unpack_fingerprints([query, *candidates])[0], (aspect / aspects).round(2)
-    misfits = np.empty(len(candidates))
+def _whole_misfits(query: Array, pictures: Array) -> Array:
+    """For the query as all of the picture, turned or mirrored."""
+    versions = np.stack([np.rot90(side, turns).ravel() for side in (query, query.T) for turns in range(4)])
+    errors = np.square(pictures.reshape(len(pictures), 1, -1) - versions).mean(axis=2).min(axis=1)
+    return (errors + 1) / (query.var() + 1)
+
+
+def copy_evidence(query: bytes, aspect: float, candidates: Sequence[bytes], aspects: Array) -> Array:
+    """From 0 to 1 for each candidate, best first. An aspect is width over height."""
+    brightness, stretches = unpack_fingerprints([query, *candidates])[0], (aspect / aspects[:_SLID_OVER]).round(2)
+    misfits = _whole_misfits(brightness[0], brightness[1:])
     for stretch in set(stretches.tolist()):
-        misfits[stretches == stretch] = _misfits(brightness[0], brightness[1:][stretches == stretch], stretch)
+        alike = np.flatnonzero(stretches == stretch)
+        misfits[alike] = np.minimum(misfits[alike], _cut_out_misfits(brightness[0], brightness[1 + alike], stretch))
     return (1 - misfits / _UNRELATED).clip(0)
