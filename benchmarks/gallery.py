@@ -39,8 +39,8 @@ def serving(collection: Path, *options: str) -> Iterator[str]:
         [LOOKALIKE, "serve", "--port", "0", "--collection", collection, *options], stderr=subprocess.PIPE
     ) as server:
         try:
-            assert server.stderr and (address := re.search(r"http://\S+", server.stderr.readline().decode()))
-            yield address[0]
+            assert server.stderr
+            yield re.findall(r"http://\S+", server.stderr.readline().decode())[0]
         finally:
             server.kill()
 
@@ -103,7 +103,8 @@ def errors_under_load(collection: Path, address: str, folder: Path, pictures: in
     routes = ("search?image={}", "photos/{}/thumbnail", "explain?image={}", "search?concept=cat", "browse", "info")
 
     def client(number: int) -> list[int]:
-        connection, statuses = _connection(address), []  # type: http.client.HTTPConnection, list[int]
+        connection = _connection(address)
+        statuses: list[int] = []
         while writer.poll() is None and len(statuses) < 2000:
             turn = number + len(statuses)
             statuses.append(_status(connection, "/api/" + routes[turn % len(routes)].format(1 + turn % pictures)))

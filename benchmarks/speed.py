@@ -2,8 +2,8 @@
 
 python -m benchmarks.speed --data DATA --camera JPEGS --rclip FOLDER --work SCRATCH
 
-DATA holds holidays/, ukbench/ and flowers102/; JPEGS, 300 twelve-megapixel photos. FOLDER holds a launcher `rclip` whose
-data folder is FOLDER/data; its index there is deleted. SCRATCH needs 15 GB, and keeps the large collections for next time.
+DATA holds holidays/, ukbench/ and flowers102/; JPEGS, 300 twelve-megapixel photos. FOLDER holds a launcher `rclip`
+with FOLDER/data as its RCLIP_DATADIR; the index there is deleted. SCRATCH needs 15 GB, and keeps the large collections.
 """
 
 import shutil

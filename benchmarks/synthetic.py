@@ -28,7 +28,7 @@ def _perturbed(real: Array, scenes: Array, shots: Array) -> Array:
 
 
 def build(target: Path, real: Collection, paths: Sequence[str], with_regions: bool) -> None:
-    """`real` is a `balanced` collection. Regions and attributes are those of the real photo that a picture started from."""
+    """`real` is a `balanced` collection. A picture keeps the regions of the real photo that it started from."""
     recipe, chance = real.session.settings().recipe, np.random.default_rng(0)
     names = parts.parts_of(recipe) if with_regions else ["descriptor", "fingerprint"]
     with real.session.database.reading() as connection:

@@ -25,8 +25,8 @@ _region_options = options(
 
 
 class _Dataset(click.Choice[str]):
-    def normalize_choice(self, choice: str, ctx: click.Context | None) -> str:
-        name = choice.lower().replace("-", "").replace("_", "")
+    def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
+        name = str(choice).lower().replace("-", "").replace("_", "")
         return ALIASES.get(name, name)
 
 
@@ -65,8 +65,8 @@ def _print_result(result: "Result", as_json: bool) -> None:
 def evaluate(collection: "Collection", as_json: bool, dataset: str, folder: str, method: str, **given: Any) -> None:
     """Run a benchmark, and print its figure beside the paper's. Your collection is not touched.
 
-    DATASET is holidays, ukb, voc2007, voc2012, flowers102, caltech101, caltech256, mit67, mlc, or proposals (their recall
-    on VOC's boxes). FOLDER holds it as published.
+    DATASET is holidays, ukb, voc2007, voc2012, flowers102, caltech101, caltech256, mit67, mlc, or proposals (their
+    recall on VOC's boxes). FOLDER holds it as published.
 
     \b
     Example:

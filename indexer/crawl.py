@@ -26,10 +26,12 @@ class Survey:
     stamps: dict[str, str] = field(default_factory=dict)
     # Paths whose content is unknown, with the reason. Nothing under them may be forgotten.
     unseen: dict[str, str] = field(default_factory=dict)
+    # Of those, the ones that are gone from a folder still in use: if such a path was a file, it has been deleted.
+    missing: set[str] = field(default_factory=set)
     mounts: set[str] = field(default_factory=set)
 
     def saw(self, path: str) -> bool:
-        return not any(folder in self.unseen for folder in lineage(path))
+        return path in self.missing or not any(folder in self.unseen for folder in lineage(path))
 
 
 def stamp_of(status: os.stat_result) -> str:
@@ -81,7 +83,7 @@ class Crawler:
         for top in sorted(tops, reverse=True):
             if os.path.isfile(top):
                 survey.stamps[top] = stamp_of(os.stat(top))
-            elif not self._is_deleted_file(top):
+            else:
                 self._walk(top, top)
         # Links come last, so that a file is known by its real path where it has one.
         while self._folder_links:
@@ -100,11 +102,10 @@ class Crawler:
                 survey.unseen.setdefault(mount, "nothing is mounted there")
         return survey
 
-    @staticmethod
-    def _is_deleted_file(path: str) -> bool:
-        """A missing photo is gone, not offline, if its folder is still in use."""
-        is_photo = formats.suffix_of(path) in formats.IMAGE_SUFFIXES
-        return is_photo and not os.path.exists(path) and _has_entries(os.path.dirname(os.path.realpath(path)))
+    def _record_unseen(self, path: str, error: OSError) -> None:
+        self._survey.unseen[path] = reason_of(error)
+        if isinstance(error, FileNotFoundError) and _has_entries(os.path.dirname(os.path.realpath(path))):
+            self._survey.missing.add(path)
 
     def _belongs_to_a_root(self, path: str) -> bool:
         for folder in lineage(path):
@@ -126,7 +127,7 @@ class Crawler:
                 with os.scandir(folder) as listing:
                     entries = sorted(listing, key=lambda entry: entry.name)
             except OSError as error:
-                self._survey.unseen[folder] = reason_of(error)
+                self._record_unseen(folder, error)
                 continue
             if not entries and folder == top:
                 self._survey.unseen[folder] = "the folder is empty"
@@ -146,8 +147,7 @@ class Crawler:
             try:
                 status = entry.stat()
             except OSError as error:
-                if not self._is_deleted_file(path):
-                    self._survey.unseen[path] = reason_of(error)
+                self._record_unseen(path, error)
                 continue
             if stat.S_ISREG(status.st_mode) and _is_image(name, path):
                 stamps[path] = stamp_of(status)

@@ -187,7 +187,7 @@ class Collection:
         preset: "str | Recipe | None" = None,
         options: "TrainingOptions | None" = None,
     ) -> "ClassifierInfo":
-        """Trains and stores a classifier. `labels` is a folder of class folders, a CSV file, or labels by path or id."""
+        """Trains and stores a classifier from class folders, a CSV file, or a mapping of paths or ids to labels."""
         from retrieval.classify.training import train
 
         return train(self.session, name, labels, method, preset, options)

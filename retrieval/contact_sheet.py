@@ -20,9 +20,11 @@ from retrieval.results import DuplicateGroup, Hit
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>Lookalike</title><style>
-:root{color-scheme:light dark;font:14px/1.4 system-ui,sans-serif}body{margin:24px}h2{font-size:16px;overflow-wrap:anywhere}
+:root{color-scheme:light dark;font:14px/1.4 system-ui,sans-serif}body{margin:24px}
+h2{font-size:16px;overflow-wrap:anywhere}
 section{display:grid;grid-template-columns:repeat(auto-fill,minmax(220px,1fr));gap:16px;align-items:end}
-figure{margin:0}figure div{position:relative;width:fit-content}img{display:block;max-width:100%;max-height:220px;border-radius:6px}
+figure{margin:0}figure div{position:relative;width:fit-content}
+img{display:block;max-width:100%;max-height:220px;border-radius:6px}
 i{position:absolute;outline:3px solid #ffd23f}figcaption{margin-top:4px}
 a{color:inherit;display:block;overflow:hidden;text-overflow:ellipsis;white-space:nowrap}
 </style>"""

@@ -17,7 +17,8 @@ _GAP = 12
 def _marked(session: Session, image: ImageInput, marks: Sequence[tuple[str, Box]]) -> Image.Image:
     canvas, facts = open_photo(session, image, _SIDE)
     scale, pen, font = canvas.width / facts.width, ImageDraw.Draw(canvas), ImageFont.load_default(15)
-    colours, taken = _COLOURS * len(marks), []  # type: tuple[str, ...], list[tuple[float, float, float, float]]
+    colours = _COLOURS * len(marks)
+    taken: list[tuple[float, float, float, float]] = []
     for (_, (x, y, width, height)), colour in zip(marks, colours):
         pen.rectangle((x * scale, y * scale, (x + width) * scale, (y + height) * scale), outline=colour, width=3)
     for (name, (x, y, _, _)), colour in zip(marks, colours):

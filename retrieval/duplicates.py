@@ -155,7 +155,7 @@ def find_duplicates(session: Session, scenes: bool) -> list[DuplicateGroup]:
         for pair in _copy_pairs(connection, recipe):
             groups.join(*pair)
     other_shots = [pair[0] for pair in _scene_pairs(session, recipe) if groups.join(*pair)] if scenes else []
-    scene_groups, members = {groups.find(picture) for picture in other_shots}, defaultdict(list)
+    scene_groups, members = {groups.find(picture) for picture in other_shots}, defaultdict[int, list[Picture]](list)
     with session.database.reading() as connection:
         damaged = {row.id for row in catalog.picture_rows(connection, groups.parents).values() if row.damage}
         for picture, entries in picture_files(connection, groups.parents).items():

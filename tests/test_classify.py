@@ -120,9 +120,7 @@ def test_pca_svm_matches_scikit_learn(examples):
     (pictures, signs), options = examples, TrainingOptions(cost=4)
     weights, fitted = pca_svm.fit(pictures, signs[:, None], options)
     with stored_maps(pictures, options) as maps:
-        features = PCA(len(maps) - 1, svd_solver="full").fit_transform(
-            unit(np.sqrt(maps.reshape(len(maps), -1), dtype=float))
-        )
+        features = PCA(len(maps) - 1, svd_solver="full").fit_transform(unit(maps.reshape(len(maps), -1).astype(float)))
     slope, bias = liblinear(features, signs[:, 0], 4)
     np.testing.assert_allclose(fitted[:, 0, 0], features @ slope + bias, atol=0.02)
     np.testing.assert_allclose(

@@ -63,7 +63,8 @@ COLOUR = {
 
 @pytest.mark.parametrize("kind", COLOUR)
 def test_every_kind_of_file_gives_the_same_pixels_and_ranking(kind, balanced):
-    assert difference(data := COLOUR[kind]()) < 3
+    data = COLOUR[kind]()
+    assert difference(data) < 3
     (hit,) = balanced.search(data, top=1)
     assert names([hit]) == ["chelsea"]
     assert hit.score > 0.8

@@ -56,7 +56,7 @@ def test_killed_runs_resume(collection, many):
 
 
 def test_a_crashing_decoder_costs_one_file(collection, photos, tmp_path):
-    crash = "import os, sys\nsys.addaudithook(lambda event, about: event == 'open' and 'coins' in str(about[0]) and os.abort())"
+    crash = "import os, sys\nsys.addaudithook(lambda event, on: event == 'open' and 'coins' in str(on) and os.abort())"
     (report,) = run_json(collection, "index", photos, "--preset", "fast", env=injecting(tmp_path, crash))
     assert (report["added"], [problem["path"] for problem in report["failed"]]) == (11, [str(photos / "coins.jpg")])
 
@@ -119,7 +119,7 @@ def test_a_model_that_cannot_be_downloaded_gets_one_line(collection, photos, tmp
 def test_with_models_cached_no_command_opens_a_connection(balanced, collection, labelled, samples, tmp_path):
     watch = f"""import sys
 def watch(event, about):
-    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto") or (event == "import" and about[0] == "torch"):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto") or (event, *about[:1]) == ("import", "torch"):
         open({str(tmp_path / "seen")!r}, "a").write(f"{{event}} {{about[:2]}}\\n")
 sys.addaudithook(watch)"""
     environment, cat = injecting(tmp_path, watch), samples / "chelsea.jpg"

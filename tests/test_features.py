@@ -211,7 +211,8 @@ def test_boxes_turn_with_their_picture(turns):
 
 
 def test_extraction_imports_without_the_store():
-    code = "import sys; sys.modules.update(faiss=None, sqlalchemy=None); import indexer.features.cuda, indexer.workers.process"
+    code = "import sys; sys.modules.update(faiss=None, sqlalchemy=None)\n"
+    code += "import indexer.features.cuda, indexer.workers.process"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

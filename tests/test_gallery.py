@@ -96,7 +96,8 @@ def test_an_image_from_outside(page, event):
     script = """([event, bytes]) => {
       const data = new DataTransfer();
       data.items.add(new File([new Uint8Array(bytes)], "x.jpg"));
-      dispatchEvent(event === "drop" ? new DragEvent(event, {dataTransfer: data}) : new ClipboardEvent(event, {clipboardData: data}));
+      const kind = event === "drop" ? DragEvent : ClipboardEvent;
+      dispatchEvent(new kind(event, {dataTransfer: data, clipboardData: data}));
     }"""
     page.evaluate(script, [event, list(b"words")])
     expect(page.locator("#toast")).to_contain_text("not an image")

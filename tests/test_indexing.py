@@ -177,6 +177,16 @@ def test_a_folder_that_cannot_be_listed_removes_nothing(indexed, photos, monkeyp
     assert (report.removed, report.offline[0].reason, indexed.info().images) == (0, "Permission denied", 14)
 
 
+def test_only_a_file_known_to_be_gone_is_removed(collection, tmp_path):
+    single, _ = shots("coffee", tmp_path / "loose", 2)
+    shots("rocket", drive := tmp_path / "drive.raw", 1)
+    collection.index(single, drive, preset="fast")
+    single.unlink()
+    shutil.rmtree(drive)
+    report = collection.index()
+    assert (counts(report), names(report.offline)) == ({"removed": 1}, ["drive"])
+
+
 def test_an_emptied_mount_point_inside_a_root_removes_nothing(indexed, photos, monkeypatch):
     shots("coffee", photos / "usb", 2)
     shots("rocket", photos / "plain", 1)

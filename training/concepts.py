@@ -8,6 +8,7 @@ WORDNET is the folder with WordNet 3.0's data.noun and index.noun, as in Debian'
 import json
 import sys
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 from timm.data import ImageNetInfo
@@ -43,7 +44,7 @@ def records(path: Path) -> list[list[str]]:
 
 def main(wordnet: Path) -> None:
     parents = {
-        fields[0]: [target for pointer, target in zip(fields, fields[1 : fields.index("|")]) if pointer == "@"]
+        fields[0]: [target for pointer, target in pairwise(fields[: fields.index("|")]) if pointer == "@"]
         for fields in records(wordnet / "data.noun")
     }
     info, kinds = ImageNetInfo("imagenet-1k"), defaultdict(set)

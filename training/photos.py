@@ -10,6 +10,7 @@ from scipy.io import loadmat
 from indexer.arrays import Array
 from indexer.decode.photo import decode
 from indexer.decode.source import read_source
+from indexer.features.cpu import square
 
 # The first images of each Caltech-101 class.
 CALTECH_TRAINING_IMAGES = 8
@@ -45,4 +46,4 @@ def scenes(folder: Path, crops: int) -> list[Image.Image]:
 
 
 def squares(images: list[Image.Image], side: int) -> Array:
-    return np.stack([image.resize((side, side), Image.Resampling.BICUBIC) for image in images])
+    return np.stack([square(image, side) for image in images])

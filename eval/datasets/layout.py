@@ -64,7 +64,7 @@ def _matching(root: Path, pattern: str) -> list[Path]:
 
 
 def find(root: Path, pattern: str, expected: str) -> list[Path]:
-    """Files at any depth whose path ends in the pattern. Failing that, those in the archives there, unpacked in the cache."""
+    """Files at any depth whose path ends in the pattern; else those in the archives there, unpacked in the cache."""
     if not root.exists():
         raise LookalikeError(f"there is no folder {root}")
     if found := _matching(root, pattern):

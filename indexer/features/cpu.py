@@ -24,7 +24,7 @@ def onnx_runtime() -> Any:
     return onnxruntime
 
 
-def square(image: Image.Image, side: int, box: Sequence[float] = (0, 0, 1, 1)) -> Array:
+def square(image: Image.Image, side: int, box: Sequence[float] | Array = (0, 0, 1, 1)) -> Array:
     left, top, right, bottom = map(float, box)
     width, height = image.size
     area = (left * width, top * height, right * width, bottom * height)

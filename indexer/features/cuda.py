@@ -68,7 +68,7 @@ class TorchEngine:
         with self._lock:
             if graph not in self._modules:
                 module = graphs.build(graph).to(self.device, self.dtype)
-                self._modules[graph] = module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+                self._modules[graph] = module.to(memory_format=torch.channels_last)
         return self._modules[graph]
 
     def load(self, sources: Sequence[Source], side: int) -> tuple[Tensor, list[Facts | LookalikeError]]:
@@ -97,7 +97,7 @@ class TorchEngine:
         if not sources:
             return
         encoded = [torch.frombuffer(source.data, dtype=torch.uint8) for source in sources.values()]
-        by_shape = defaultdict(dict)  # type: dict[Any, dict[int, Tensor]]
+        by_shape: dict[torch.Size, dict[int, Tensor]] = defaultdict(dict)
         for position, image in zip(sources, decode_jpeg(encoded, ImageReadMode.RGB, self.device)):
             by_shape[image.shape][position] = image
         for images in by_shape.values():

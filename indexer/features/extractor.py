@@ -42,7 +42,7 @@ class Extractor:
             list(pool.map(self.engine.prepare, graphs + ([_IMAGE_EMBEDDING] if text else [])))
 
     def describe(self, pixels: Pixels, facts: Sequence[Facts]) -> list[Parts]:
-        engine, recipe = self.engine, self.recipe
+        engine = self.engine
         parts = {"fingerprint": fingerprint.pack_fingerprints(engine.fetch(engine.resize(pixels, fingerprint.SIDE)))}
         transformer_blocks: list[Array] = []
         turns = np.zeros(len(facts), np.int64)

@@ -22,8 +22,8 @@ class TokenScaled(nn.Module):
 
 def _fold(norm: nn.LayerNorm, linear: nn.Linear) -> None:
     """Moves the norm's gain into the next layer, since a plain normalised value cannot be large."""
-    linear.bias += linear.weight @ norm.bias
-    linear.weight *= norm.weight
+    linear.bias.add_(linear.weight @ norm.bias)
+    linear.weight.mul_(norm.weight)
     norm.weight.fill_(1)
     norm.bias.zero_()
 

@@ -11,7 +11,7 @@ _DOUBT = np.array([0, 1.25, 1.5, 1.25])
 
 
 def upright_tokens(engine: Engine, graph: Graph, pixels: Pixels) -> tuple[list[Array], Array]:
-    """The graph's features and the turns that they needed. A suspect is turned only if a glance at it, turned, agrees."""
+    """The graph's features and the turns that they needed. A suspect is turned only if a second glance agrees."""
     *features, votes = engine.run(graph, pixels)
     guesses = (votes - _DOUBT).argmax(axis=1)
     turns = np.zeros(len(votes), np.int64)

@@ -19,7 +19,7 @@ class FileRow(NamedTuple):
     failure: str | None = None
 
 
-def where_in(connection: Connection, query: Select[Any], column: Any, values: Iterable[Any]) -> Iterator[Row[Any]]:
+def where_in(connection: Connection, query: Any, column: Any, values: Iterable[Any]) -> Iterator[Any]:
     """SQLite limits the values in one statement."""
     query = query.where(column.in_(bindparam("values", expanding=True)))
     for batch in batched(values, 5000):
@@ -32,7 +32,7 @@ def under(column: Any, path: str) -> ColumnElement[bool]:
     return (column == path) | ((column > folder + os.sep) & (column < folder + chr(ord(os.sep) + 1)))
 
 
-def files_under(connection: Connection, path: str) -> Iterable[Row[Any]]:
+def files_under(connection: Connection, path: str) -> Iterable[Any]:
     return connection.execute(select(files).where(under(files.c.path, path))).yield_per(5000)
 
 

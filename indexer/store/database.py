@@ -101,7 +101,7 @@ class Database:
         return self._transaction("BEGIN IMMEDIATE")
 
     @contextmanager
-    def locked(self, name: str = "writer", wait: bool = True) -> Iterator[None]:
+    def locked(self, name: str = "writer") -> Iterator[None]:
         """Excludes other threads and processes. The system frees the lock when its holder dies."""
         from filelock import FileLock, Timeout
 
@@ -110,8 +110,6 @@ class Database:
             lock.acquire(timeout=0.5 if name == "writer" else -1)
         except Timeout:
             holder = note.read_text(errors="replace") if note.exists() else "another process"
-            if not wait:
-                raise LookalikeError(f"the collection is being changed by {holder}: try again afterwards") from None
             log.warning("Waiting for %s, which holds the collection", holder)
             lock.acquire()
         try:

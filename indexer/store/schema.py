@@ -81,7 +81,7 @@ features = Table(
 classifiers = Table(
     "classifiers",
     metadata,
-    Column("name", OsText, primary_key=True),
+    Column("name", Text, primary_key=True),
     Column("description", Text, nullable=False),
     Column("weights", LargeBinary, nullable=False),
 )
@@ -90,9 +90,9 @@ classifiers = Table(
 labels = Table(
     "labels",
     metadata,
-    Column("classifier", OsText, ForeignKey("classifiers.name", ondelete="CASCADE"), primary_key=True),
+    Column("classifier", Text, ForeignKey("classifiers.name", ondelete="CASCADE"), primary_key=True),
     Column("digest", LargeBinary, primary_key=True),
-    Column("label", OsText, primary_key=True),
+    Column("label", Text, primary_key=True),
     # 1: the label applies. 0: the picture counts neither for nor against it.
     Column("sign", Integer, nullable=False),
     sqlite_with_rowid=False,

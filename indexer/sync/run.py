@@ -72,12 +72,13 @@ class Run:
             report.offline = [
                 Problem(path, reason)
                 for path, reason in sorted(found.unseen.items())
-                if os.path.isdir(path) or any(catalog.files_under(connection, path))
+                if os.path.isdir(path)
+                or any(row.path not in self._gone for row in catalog.files_under(connection, path))
             ]
         return list(changed)
 
     def _recognise(self, paths: list[str]) -> tuple[list[str], list[str]]:
-        """Links files whose content is known. Returns those to describe, and those with the same content as one of them."""
+        """Links files whose content is known. Returns those to describe, and their copies."""
         sizes = {path: size_in(self._found.stamps[path]) for path in paths}
         counts = Counter(sizes.values())
         with self._database.reading() as connection:

@@ -27,7 +27,7 @@ class Plan(NamedTuple):
     layer: str
     operator: str
     # K, the number of context regions.
-    count: int
+    kept: int
 
 
 def plan_of(recipe: Recipe, options: TrainingOptions) -> Plan:
@@ -97,9 +97,9 @@ class Context:
 
     def top_regions(self, scores: Array) -> Array:
         """[pictures, classifiers, K]"""
-        return np.argpartition(np.ascontiguousarray(scores), -self._plan.count, axis=2)[
-            ..., -self._plan.count :
-        ].astype(np.int16)
+        return np.argpartition(np.ascontiguousarray(scores), -self._plan.kept, axis=2)[..., -self._plan.kept :].astype(
+            np.int16
+        )
 
     def pooled(self, chosen: Array) -> Array:
         """[pictures, classifiers, width]"""

@@ -52,7 +52,7 @@ class Decisions(NamedTuple):
 
 class Method(Protocol):
     def fit(self, examples: Examples, signs: Array, options: TrainingOptions) -> tuple[Weights, Array]:
-        """`signs` is [pictures, runs, classes]: 1, -1, or 0 for left out. Run 0 is the one to keep; the others are folds.
+        """`signs` is [pictures, runs, classes]: 1, -1, or 0 for left out. Run 0 is kept; the others are folds.
 
         Returns run 0's weights, and every run's decisions on every picture.
         """
@@ -62,4 +62,4 @@ class Method(Protocol):
 
 def method_named(name: str) -> Method:
     check_choice("method", name, METHODS)
-    return import_module(f"retrieval.classify.{name.replace('-', '_')}")  # type: ignore[return-value]
+    return import_module(f"retrieval.classify.{name.replace('-', '_')}")

@@ -34,8 +34,8 @@ def average_precision(signs: Array, decisions: Array, eleven_points: bool = Fals
 def summary(signs: Array, decisions: Array, multi_label: bool) -> dict[str, float]:
     """In percent."""
     if multi_label:
-        scores = {"mAP": np.nanmean([average_precision(*column) for column in zip(signs.T, decisions.T)])}
+        scores = {"mAP": float(np.nanmean([average_precision(*column) for column in zip(signs.T, decisions.T)]))}
     else:
         overall, by_class = accuracies(signs, decisions)
-        scores = {"accuracy": overall, "mean_class_accuracy": np.nanmean(by_class)}
+        scores = {"accuracy": overall, "mean_class_accuracy": float(np.nanmean(by_class))}
     return {name: round(100 * float(value), 2) for name, value in scores.items()}

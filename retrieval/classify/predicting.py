@@ -86,7 +86,8 @@ def classify(session: Session, name: str, paths: Sequence[str]) -> Iterator[Pred
         return
     if missing := [path for path in paths if not os.path.exists(path)]:
         raise LookalikeError(f"there is no file or folder {missing[0]}")
-    unknown, homes = Crawler(avoid=[os.path.realpath(session.folder)]).crawl(paths).stamps, {}  # type: dict[str, str], dict[int, list[str]]
+    unknown = Crawler(avoid=[os.path.realpath(session.folder)]).crawl(paths).stamps
+    homes: dict[int, list[str]] = {}
     if not unknown:
         raise LookalikeError(f"there are no photos in {paths[0]}")
     with session.database.reading() as connection:

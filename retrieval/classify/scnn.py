@@ -75,7 +75,8 @@ def _device(examples: Examples) -> str:
 
 
 def fit(examples: Examples, signs: Array, options: TrainingOptions) -> tuple[Weights, Array]:
-    device, weights, decisions = _device(examples), {}, []  # type: str, Weights, list[Array]
+    device, decisions = _device(examples), []
+    weights: Weights = {}
     with stored_maps(examples, options) as maps:
         for run in signs.repeat(views_in(options), axis=0).transpose(1, 0, 2):
             net = train_network(maps, run, options, device)

@@ -96,7 +96,8 @@ def best_cost(design_of: Callable[[int], Design], signs: Array, seed: int) -> fl
     runs = with_folds(signs, folds)
 
     def losses(column: int) -> list[float]:
-        design, hints, found = design_of(column), [None] * runs.shape[1], []  # type: Design, list[Array | None], list[float]
+        design, found = design_of(column), []
+        hints: list[Array | None] = [None] * runs.shape[1]
         for cost in COSTS:
             decisions = np.zeros(runs.shape[:2], np.float32)
             for run in range(1, runs.shape[1]):

@@ -11,6 +11,7 @@ from indexer.errors import LookalikeError
 from indexer.features import boxes
 from indexer.features.pooling import Pooling
 from indexer.features.regions import turns_of
+from indexer.progress import log
 from indexer.store import catalog, parts
 from indexer.store.database import Settings
 from indexer.store.spaces import space_of, text_space
@@ -70,6 +71,8 @@ class Search:
 
             if not self._settings.text:
                 raise LookalikeError("the collection has no text features: add them with lookalike index --with text")
+            if self._settings.text_pending:
+                log.warning("Some photos have no text features yet, and are left out: lookalike index adds them")
             words, index = embed_text(session.engine, query.text), session.indexes.open(text_space(recipe))
             criteria.append(lambda connection, allowed: Scores(index.ids, index.scores(words)))
         return criteria

@@ -1,4 +1,4 @@
-"""Further evidence for the best candidates, from their neighbours. It is gathered now so that stored vectors stay put."""
+"""Further evidence for the best candidates, from their neighbours: at query time, so that stored vectors stay put."""
 
 from collections.abc import Sequence
 
