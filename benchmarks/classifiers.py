@@ -127,7 +127,6 @@ def table5(arguments: Namespace) -> None:
         "shared pass, 140 grid boxes": plain,
         "shared pass, 50 EdgeBoxes": plain.vary(regions="edgeboxes", region_count=50),
         "50 literal EdgeBoxes crops": plain.vary(regions="edgeboxes", region_count=50, codes="literal"),
-        "50 literal grid crops": plain.vary(region_count=50, codes="literal"),
     }.items():
         scores = [
             _score("holidays", arguments.data / "holidays", recipe, feature=name) for name in ("da-single", "da-multi")

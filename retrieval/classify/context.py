@@ -35,7 +35,7 @@ def plan_of(recipe: Recipe, options: TrainingOptions) -> Plan:
     pooling = NAMED_POOLINGS.get(first) if isinstance(first, str) else first
     if pooling is None:
         raise LookalikeError(f"CARR starts from pooled regions: choose the feature {' or '.join(NAMED_POOLINGS)}")
-    layer = options.refine_layer or ("resfeats" if recipe.has_cell_map else "fc1")
+    layer = options.refine_layer or ("resfeats" if recipe.has_cell_map and not options.multi_label else "fc1")
     if layer not in LAYERS and not (layer == "resfeats" and recipe.has_cell_map):
         raise LookalikeError(f"the preset {recipe.name} cannot refine with {layer}: choose from {', '.join(LAYERS)}")
     return Plan(pooling, layer, options.refine_operator, math.ceil(options.beta * recipe.region_count))

@@ -22,9 +22,8 @@ LabelSource = StrPath | Mapping[Any, PathLabels]
 
 
 def clean_name(name: str, kind: str) -> str:
-    cleaned = " ".join(
-        unicodedata.normalize("NFC", name).encode(errors="backslashreplace").decode().replace("\0", " ").split()
-    )
+    text = unicodedata.normalize("NFC", name).encode(errors="backslashreplace").decode()
+    cleaned = " ".join(text.replace("\0", " ").split())
     if not 0 < len(cleaned) <= MAX_NAME_LENGTH:
         raise LookalikeError(
             f"a {kind} needs 1 to {MAX_NAME_LENGTH} characters, and {cleaned[:30]!r} has {len(cleaned)}"

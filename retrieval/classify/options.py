@@ -18,7 +18,7 @@ class TrainingOptions(msgspec.Struct, frozen=True):
     multi_label: bool | None = None
     seed: int = 0
 
-    # CARR. None refines with "resfeats" where there is a cell map, else with "fc1".
+    # CARR. None picks the layer that does best: "resfeats" for single labels on a cell map, else "fc1".
     refine_layer: str | None = None
     refine_operator: str = "average"
     beta: float = 0.025

@@ -23,9 +23,10 @@ _MIN_STEPS = 40
 def shallow_cnn(channels: int, classes: int) -> nn.Module:
     return nn.Sequential(
         nn.Conv2d(channels, _CHANNELS, 1),
+        nn.AdaptiveMaxPool2d(_POOLED_SIDE),
+        # After the pooling: the maxima of a large map lie far from zero, and would kill the next layer.
         nn.BatchNorm2d(_CHANNELS),
         nn.ReLU(),
-        nn.AdaptiveMaxPool2d(_POOLED_SIDE),
         nn.Flatten(),
         nn.Dropout(0.5),
         nn.Linear(_CHANNELS * _POOLED_SIDE**2, _HIDDEN),

@@ -14,9 +14,10 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\udc80-\udcff
 
 
 def shown(text: str) -> str:
-    return _UNSAFE.sub(
-        lambda match: "".join(f"\\x{byte:02x}" for byte in match[0].encode(errors="surrogateescape")), text
-    )
+    def escaped(match: re.Match[str]) -> str:
+        return "".join(f"\\x{byte:02x}" for byte in match[0].encode(errors="surrogateescape"))
+
+    return _UNSAFE.sub(escaped, text)
 
 
 def shown_path(path: str) -> str:
