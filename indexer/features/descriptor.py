@@ -11,8 +11,12 @@ from indexer.features.learned import learned
 from indexer.presets import Recipe
 
 _STAGE_WIDTHS = (512, 1024, 2048)
-# How much each block counts: ResFeats alone, and ResFeats followed by DINOv2's class token and pooled patches.
-_WEIGHTS = {"resfeats": (0.7, 1.0, 1.0), "joined": (0.6, 0.6, 0.4, 0.7, 1.3)}
+# How much each block counts: the three stages, then DINOv2's class token and pooled patches.
+_WEIGHTS: dict[str | None, tuple[float, ...]] = {
+    None: (0.7, 1.0, 1.0),
+    "dinov2-small": (0.6, 0.6, 0.4, 0.7, 1.3),
+    "dinov2-base": (0.3, 0.3, 0.2, 0.7, 1.3),
+}
 
 
 def pack_descriptors(stage_means: Sequence[Array], transformer_blocks: Sequence[Array]) -> Array:
@@ -30,7 +34,7 @@ def richest_feature(recipe: Recipe) -> str:
 
 def descriptors(blobs: Sequence[bytes], recipe: Recipe, feature: str | None = None) -> Array:
     """Unprojected unit vectors. They are centred on shipped means, so they depend on no other picture."""
-    weights = _WEIGHTS[feature or richest_feature(recipe)]
+    weights = _WEIGHTS[None if feature == "resfeats" else recipe.transformer]
     names = [*STAGES, f"{recipe.transformer}.token", f"{recipe.transformer}.pooled"][: len(weights)]
     centres = [learned(f"{name}.centre") for name in names]
     blocks = unpack_blocks(as_rows(blobs), [len(centre) for centre in centres])

@@ -15,7 +15,7 @@ from indexer.presets import Recipe
 from indexer.store import parts
 from retrieval.search.scores import Scores, gathered
 
-_PLURALS = (("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe"))
+_PLURALS = (("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe"), ("", "s"))
 
 
 @cache
@@ -31,7 +31,7 @@ def classes_of(concept: str) -> list[int]:
         stem = word.removesuffix(ending) + singular
         if word.endswith(ending) and (classes := words.get(stem) or words.get(stem.replace(" ", ""))):
             return classes
-    close = [part for part in word.split() if part in words] + get_close_matches(word[:40], words, 5, 0.5)
+    close = [part for part in word.split() if part in words] + get_close_matches(word[:40], words, 5, 0.6)
     suggestions = f"did you mean {', '.join(list(dict.fromkeys(close))[:5])}? " if close else ""
     raise LookalikeError(f"there is no concept {concept!r}: {suggestions}a search by text takes any words")
 
