@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,10 +36,10 @@ class OnnxEngine:
     def __init__(self, threads: int) -> None:
         self._threads = threads
         self._sessions: dict[Graph, Any] = {}
-        self._loading = defaultdict[Graph, threading.Lock](threading.Lock)
+        self._loading = threading.Lock()
 
     def prepare(self, graph: Graph) -> Any:
-        with self._loading[graph]:
+        with self._loading:
             if graph not in self._sessions:
                 self._sessions[graph] = self._open(graph)
         return self._sessions[graph]

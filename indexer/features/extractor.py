@@ -1,7 +1,6 @@
 """From pixels to the stored parts of a picture, on either engine."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -38,8 +37,8 @@ class Extractor:
         """Loads the models now, so that their failure is not blamed on a photo."""
         graphs = [_SUMMARY, *([] if self.recipe.has_cell_map else [self._box_graph])] if describe else []
         graphs += [self._tokens, self._tokens._replace(kind="glance")] if describe and self._tokens else []
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(self.engine.prepare, graphs + ([_IMAGE_EMBEDDING] if text else [])))
+        for graph in graphs + ([_IMAGE_EMBEDDING] if text else []):
+            self.engine.prepare(graph)
 
     def describe(self, pixels: Pixels, facts: Sequence[Facts]) -> list[Parts]:
         engine = self.engine
