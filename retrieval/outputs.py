@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 
 
 def output_folder(session: Session, folder: StrPath) -> Path:
-    """Creates the folder, unless indexed photos lie in it."""
+    """Creates the folder, unless that, or writing in it, would touch a folder of indexed photos."""
     path = Path(os.path.realpath(os.path.expanduser(folder)))
-    if path.is_dir():
-        with session.database.reading() as connection:
-            names = (name for name in os.listdir(path) if suffix_of(name) in IMAGE_SUFFIXES)
-            if any(catalog.file_at(connection, str(path / name)) for name in names):
-                raise LookalikeError(f"{path} holds indexed photos, and nothing is written there: name another folder")
+    existing = next(one for one in (path, *path.parents) if one.exists())
+    with session.database.reading() as connection:
+        names = (name for name in os.listdir(existing) if suffix_of(name) in IMAGE_SUFFIXES)
+        if any(catalog.file_at(connection, str(existing / name)) for name in names):
+            raise LookalikeError(f"{existing} holds indexed photos, and nothing is written there: name another folder")
     path.mkdir(parents=True, exist_ok=True)
     return path
 

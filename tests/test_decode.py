@@ -158,6 +158,12 @@ def test_truncated_files_count_if_most_decodes(kind, options):
         decode(from_bytes(data[: len(data) // 4]), 224)
 
 
+def test_a_blank_sky_is_not_taken_for_missing_rows():
+    tall = Image.new("RGB", (448, 900), "white")
+    tall.paste(CAT, (0, 600))
+    assert difference(encoded(tall)[:-2], tall) < 3
+
+
 def test_a_truncated_progressive_jpeg_is_whole_but_named():
     data = encoded(CAT, progressive=True)
     assert difference(cut := data[: len(data) * 2 // 3]) < 4

@@ -102,7 +102,7 @@ def _load(image: Image.Image, source: Source, side: int, preview: raw.RawPreview
             image.close()
     damage = None
     if is_cut:
-        share = truncated.decoded_share(small)
+        share = truncated.decoded_share(small, bottom_up=image.format == "BMP")
         damage = f"truncated: {share:.0%} of its rows decode"
         if share <= 0.5:
             raise UnreadableError(damage)

@@ -22,8 +22,8 @@ def salvage(image: Image.Image, source: Source, side: int) -> Image.Image:
     return image
 
 
-def decoded_share(image: Image.Image) -> float:
-    """Rows that never arrived are one flat colour, at the bottom or (in a BMP) at the top."""
-    rows = np.asarray(image.resize((32, 200), Image.Resampling.NEAREST).convert("L"))
-    filled = np.flatnonzero(rows.min(axis=1) != rows.max(axis=1))
-    return (filled[-1] - filled[0] + 1) / len(rows) if len(filled) else 0.0
+def decoded_share(image: Image.Image, bottom_up: bool) -> float:
+    """The rows that never arrived are the last ones, all in one flat colour."""
+    rows = np.asarray(image.resize((32, 200), Image.Resampling.NEAREST).convert("L"))[:: -1 if bottom_up else 1]
+    filled = np.flatnonzero((rows != rows[-1, -1]).any(axis=1))
+    return (filled[-1] + 1) / len(rows) if len(filled) else 0.0

@@ -3,6 +3,8 @@
 FAISS is imported where it is needed: numpy finishes the smallest jobs before it has loaded.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from indexer.arrays import Array, largest, spread
 
 _GPU_MAX_NEIGHBOURS = 2048
 _QUERIES_WORTH_A_GPU = 256
+_QUERIES_WORTH_THREADS = 64
 _TRAINING_VECTORS_A_CLUSTER = 32
 _PROBED_CLUSTERS = 24
 _FEW_ROWS = 2000
@@ -31,6 +34,19 @@ def prefers_gpu(queries: int, count: int) -> bool:
     return queries >= _QUERIES_WORTH_A_GPU and count <= _GPU_MAX_NEIGHBOURS and _gpu() is not None
 
 
+@contextmanager
+def _threads_for(queries: int) -> Iterator[None]:
+    """FAISS's threads keep spinning after a call and starve numpy's. A few queries are done sooner without them."""
+    import faiss
+
+    usual = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(usual if queries >= _QUERIES_WORTH_THREADS else 1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(usual)
+
+
 def widened(halves: Array) -> Array:
     """float16 to float32, several times as fast as numpy does it."""
     if len(halves) <= _FEW_ROWS:
@@ -38,7 +54,8 @@ def widened(halves: Array) -> Array:
     import faiss
 
     codec = faiss.ScalarQuantizer(halves.shape[1], faiss.ScalarQuantizer.QT_fp16)
-    return codec.decode(np.ascontiguousarray(halves).view(np.uint8))
+    with _threads_for(0):
+        return codec.decode(np.ascontiguousarray(halves).view(np.uint8))
 
 
 def exact_neighbours(queries: Array, vectors: Array, count: int) -> tuple[Array, Array]:
@@ -52,7 +69,13 @@ def exact_neighbours(queries: Array, vectors: Array, count: int) -> tuple[Array,
 
     if prefers_gpu(len(queries), count):
         return faiss.knn_gpu(_gpu(), queries, vectors, count, metric=faiss.METRIC_INNER_PRODUCT)
-    return faiss.knn(queries, vectors, count, faiss.METRIC_INNER_PRODUCT)
+    with _threads_for(len(queries)):
+        return faiss.knn(queries, vectors, count, faiss.METRIC_INNER_PRODUCT)
+
+
+def approximate_neighbours(queries: Array, clusters: Any, count: int) -> Array:
+    with _threads_for(len(queries)):
+        return clusters.search(queries, count)[1]
 
 
 def _trained(halves: Array) -> Any:

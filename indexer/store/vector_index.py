@@ -57,7 +57,7 @@ class VectorIndex:
         exact = exact or count > _MAX_APPROXIMATE_COUNT or neighbours.prefers_gpu(len(queries), count)
         found = []
         if self._clusters and not exact:
-            _, rows = self._clusters.search(queries, 2 * count + 20)
+            rows = neighbours.approximate_neighbours(queries, self._clusters, 2 * count + 20)
             vectors = self.vectors(rows.ravel()).reshape(*rows.shape, -1)
             found.append((np.where(rows < 0, -np.inf, (vectors @ queries[:, :, None])[..., 0]), rows))
         start = self.manifest.clustered if found else 0

@@ -16,6 +16,7 @@ from indexer.features.extractor import Extractor
 from indexer.features.learned import learned
 from indexer.features.regions import CELL_GRID, cell_map, turns_of
 from indexer.features.zoo import PATCH_GRID
+from indexer.parallel import parallel_map
 from indexer.presets import Recipe
 from indexer.store import parts
 from retrieval.search.scores import Scores, gathered
@@ -82,12 +83,12 @@ def box_scores(connection: Connection, recipe: Recipe, vector: Array, allowed: A
     candidates, shares = _candidates(PATCH_GRID if recipe.transformer else CELL_GRID)
     preference = boxes.areas(candidates) ** _SIZE_PREFERENCE
 
-    def scored(ids: Array, blobs: list[Sequence[bytes]]) -> Scores:
-        cells = _cells(recipe, blobs[0])
+    def scored(block: parts.Block) -> Scores:
+        ids, cells = block[0], _cells(recipe, block[1][0])
         # A region's squared length follows from its cells' products, so no region vector is ever formed.
         products = (cells @ cells.transpose(0, 2, 1)).reshape(-1, shares.shape[1])
         lengths = np.einsum("pcb,bc->pb", (products @ shares.T).reshape(len(ids), -1, len(shares)), shares)
         cosines = (cells @ vector) @ shares.T / np.sqrt(lengths.clip(1e-12))
         return Scores(ids, cosines.max(axis=1), candidates[(cosines * preference).argmax(axis=1)])
 
-    return gathered(scored(*block) for block in parts.scan(connection, recipe, [_cell_part(recipe)], 32, allowed))
+    return gathered(parallel_map(scored, parts.scan(connection, recipe, [_cell_part(recipe)], 64, allowed)))

@@ -12,9 +12,9 @@ async function queryPanel(query) {
   const attributes = h("div.row");
   const chip = ({ name }) => h("a.chip", { href: newSearch({ concept: name }) }, name);
   api("explain", { image: photo.id }).then((found) => attributes.append(...found.map(chip)), () => {});
-  const about = [`${photo.width} × ${photo.height}`, photo.taken, photo.path].filter(Boolean).join(" · ");
+  const about = [`${photo.width} × ${photo.height}`, photo.taken].filter(Boolean).join(" · ");
   const [picture, help] = selectable(photo, query.get("box")?.split(",").map(Number));
-  const name = h("div", {}, h("h2.path", {}, fileName(photo.path)), h("p.muted.path", {}, about));
+  const name = h("div", {}, h("h2.path", { title: photo.path ?? undefined }, fileName(photo.path)), h("p.muted.path", {}, about));
   return h("aside.stack", {}, picture, name, attributes, help);
 }
 
