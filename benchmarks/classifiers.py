@@ -12,15 +12,24 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+import numpy as np
+from scipy.special import softmax
+
 from benchmarks.composites import write_collages
 from benchmarks.table import main, row
 from benchmarks.timing import medians, ours, ratio, timed
 from eval.datasets.classes import flowers as read_flowers
+from eval.datasets.instances import holidays
 from eval.experiment import Experiment
+from eval.ranking import trapezoid_precision
 from eval.runs import evaluate
 from indexer.decode.source import read_source
+from indexer.features.boxes import cell_shares, grid_boxes
 from indexer.features.cpu import OnnxEngine
 from indexer.features.extractor import Extractor
+from indexer.features.maps import extract_maps
+from indexer.features.model_cache import resnet_head
+from indexer.features.pooling import Pooling, pool_codes
 from indexer.features.regions import Regions
 from indexer.presets import PRESETS, Recipe
 from retrieval import TrainingOptions
@@ -134,6 +143,20 @@ def table5(arguments: Namespace) -> None:
         row(f"Holidays mAP, single- and multi-scale, {title}", f"{scores[0]:.1f}, {scores[1]:.1f}")
 
 
+def compression(arguments: Namespace) -> None:
+    """Multi-scale attributes by plain cosine, from the whole Res5c map in place of the stored cells."""
+    data, grid = holidays(arguments.data / "holidays"), grid_boxes(FAST.region_count)[None]
+    paths, (weights, _, bias), vectors = list(data.groups), resnet_head(), []
+    for maps in extract_maps(OnnxEngine(1), paths, "resnet50", "res5c", augment=False):
+        logits = cell_shares(grid, 7) @ (maps.reshape(2048, 49).T.astype(np.float32) @ weights) + bias
+        vectors.append(pool_codes(softmax(logits, axis=2), grid, Pooling())[0])
+    groups, products, scores = np.array(list(data.groups.values())), np.array(vectors) @ np.array(vectors).T, []
+    for at in map(paths.index, data.queries):
+        relevant = [groups[other] == groups[at] for other in np.argsort(-products[at]) if other != at]
+        scores.append(trapezoid_precision(relevant, sum(relevant)))
+    row("Holidays mAP, multi-scale, shared pass, 140 grid boxes, uncompressed", 100 * mean(scores))
+
+
 def paper(arguments: Namespace) -> None:
     row(
         "UKB top-4 on 4 groups, the `paper` preset",
@@ -142,5 +165,5 @@ def paper(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    sections = (flowers, collages, caltech, training_time, literal, table5, paper)
+    sections = (flowers, collages, caltech, training_time, literal, table5, compression, paper)
     main(__doc__, {section.__name__: section for section in sections}, "data")

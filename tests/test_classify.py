@@ -145,6 +145,8 @@ def test_random_labels_score_like_chance(collection, tmp_path):
     labels = dict(zip(paths, np.random.default_rng(0).permutation(list("abc" * 20)).tolist()))
     for method in ("linear", "carr"):
         assert collection.train("noise", labels, method=method, preset="fast").scores["accuracy"] < 55
+    stray = shutil.copy(paths[0], tmp_path / "photos/stray.jpg")
+    assert not collection.train("noise", {**labels, paths[0]: "a", stray: "b"}).multi_label
 
 
 def test_augmentation_trains_on_sixteen_views(trained, labelled):

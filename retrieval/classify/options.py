@@ -14,7 +14,7 @@ class TrainingOptions(msgspec.Struct, frozen=True):
     cost: float | None = None
     # Folds for the reported scores; 0 skips them.
     folds: int = 4
-    # None: true if any picture has two labels.
+    # None: true if a file has two labels, or many pictures do through their copies.
     multi_label: bool | None = None
     seed: int = 0
 

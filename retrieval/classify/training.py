@@ -25,6 +25,9 @@ from retrieval.indexing import index
 from retrieval.results import ClassifierInfo
 from retrieval.session import Session
 
+# Up to this share of pictures may have copies in two classes by accident, without making the task multi-label.
+_STRAY_COPIES = 0.02
+
 
 def _classes_in(labels: Iterable[Mapping[str, int]]) -> list[str]:
     sizes = Counter(name for signs in labels for name, sign in signs.items() if sign > 0)
@@ -62,7 +65,10 @@ def train(
     labels: dict[bytes, dict[str, int]] = {}
     for key, digest in digests.items():
         labels.setdefault(digest, {}).update(given[key])
-    return _fit(session, name, method, options or TrainingOptions(), labels, maps_cache)
+    options = options or TrainingOptions()
+    if options.multi_label is None and any(sum(signs.values()) > 1 for signs in given.values()):
+        options = replace(options, multi_label=True)
+    return _fit(session, name, method, options, labels, maps_cache)
 
 
 def _indexed_digests(
@@ -97,7 +103,7 @@ def _fit(
     classes = _classes_in(labels[digest] for digest in ids)
     signs = np.array([[labels[digest].get(label, -1) for label in classes] for digest in ids], np.int8)
     if options.multi_label is None:
-        options = replace(options, multi_label=bool(((signs > 0).sum(axis=1) > 1).any()))
+        options = replace(options, multi_label=bool(((signs > 0).sum(axis=1) > 1).mean() > _STRAY_COPIES))
     folds = assign_folds(signs, min(options.folds, len(signs)), options.seed) if options.folds > 1 else None
     runs = signs[:, None] if folds is None else with_folds(signs, folds)
     weights, decisions = method_named(method).fit(
