@@ -19,7 +19,7 @@ def _marked(session: Session, image: ImageInput, marks: Sequence[tuple[str, Box]
     scale, pen, font = canvas.width / facts.width, ImageDraw.Draw(canvas), ImageFont.load_default(15)
     colours = _COLOURS * len(marks)
     taken: list[tuple[float, float, float, float]] = []
-    for (_, (x, y, width, height)), colour in zip(marks, colours):
+    for (_, (x, y, width, height)), colour in reversed(list(zip(marks, colours))):  # The first ends on top.
         pen.rectangle((x * scale, y * scale, (x + width) * scale, (y + height) * scale), outline=colour, width=3)
     for (name, (x, y, _, _)), colour in zip(marks, colours):
         name = name.encode(errors="replace").decode().replace("\n", " ")

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import cli
-from tests.photos import COMMAND, encoded, photo, run, run_json
+from tests.photos import COMMAND, encoded, photo, run, run_json, shots
 
 
 def on_a_terminal(collection, *arguments, **environment):
@@ -92,6 +92,12 @@ def test_terminals_get_links_and_pictures(balanced, samples):
     assert [Image.open(io.BytesIO(base64.b64decode(data))).width for data in (kitty, iterm)] == [256, 256]
     assert "\u2580" in run(balanced, *search, "--pictures").stdout.decode()
     assert b"\x1b" not in run(balanced, *search).stdout
+
+
+def test_a_terminal_sees_the_rate_and_the_time_left(collection, tmp_path):
+    shots("coffee", tmp_path / "photos", 100)
+    shown = on_a_terminal(collection, "index", tmp_path / "photos", "--preset", "fast")
+    assert re.search(r"/100 \[\d\d:\d\d<\d\d:\d\d, +[\d.]+ photos/s", shown)
 
 
 def test_drawings_never_replace_a_picture(balanced, samples, tmp_path):

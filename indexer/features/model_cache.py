@@ -42,7 +42,7 @@ def cached(name: str, make: Callable[[Path], object]) -> Path:
 def exported(graph: Graph) -> Path:
     def export(target: Path) -> None:
         model_file(graph.network)
-        log.info("Tuning %s for the processor (once)", graph.network)
+        log.info("Tuning %s (%s) for the processor, once", *graph)
         # In a process of its own, torch leaves no memory behind and never meets FAISS's OpenMP runtime.
         with start_module(
             "indexer.features.export", *graph, str(target), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
