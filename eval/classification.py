@@ -55,11 +55,11 @@ def score_classification(experiment: Experiment, data: Split, device: str, repor
     classes, decisions = classes + unseen, np.pad(decisions, ((0, 0), (0, len(unseen))), constant_values=-1e9)
     signs = np.array([[data.test[path].get(label, -1) for label in classes] for path in paths])
     if data.multi_label:
-        by_class = np.array([metrics.average_precision(*one, name == "voc2007") for one in zip(signs.T, decisions.T)])
-        values = {"mAP": np.nanmean(by_class)}
+        by_class = metrics.average_precisions(signs, decisions, eleven_points=name == "voc2007")
+        values = {"mAP": float(np.nanmean(by_class))}
     else:
         overall, by_class = metrics.accuracies(signs, decisions)
-        both = {"accuracy": overall, "mean class accuracy": np.nanmean(by_class)}
+        both = {"accuracy": overall, "mean class accuracy": float(np.nanmean(by_class))}
         wanted = ["mean class accuracy"] if name == "flowers102" else list(both) if "caltech" in name else ["accuracy"]
         values = {metric: both[metric] for metric in wanted}
     if report:

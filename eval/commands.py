@@ -81,7 +81,7 @@ def evaluate(collection: "Collection", as_json: bool, dataset: str, folder: str,
     preset, report, joint = map(given.pop, ("preset", "report", "joint"))
     if given["server"] and not (report and dataset == "voc2012"):
         raise click.UsageError("--server needs the dataset voc2012 and --report.")
-    reads_maps = method in ("pca-svm", "scnn")
+    reads_maps = method in choices.MAP_METHODS
     recipe = _recipe(preset or ("fast" if reads_maps else None), None if reads_maps else given["network"], given)
     if layers := {given["layer"], given["refine_layer"]} & {"pool5", "fc2"}:
         recipe = recipe if recipe.has_cell_map else recipe.vary(layers=("fc1", *sorted(layers)))

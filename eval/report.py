@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from eval.experiment import Result
 from indexer.arrays import Array
-from retrieval.classify.metrics import average_precision, precision_recall
+from retrieval.classify.metrics import average_precisions, precision_recall
 
 _PLOTS = ("per-class.png", "confusion.png", "precision-recall.png")
 _CURVES = 20
@@ -18,7 +18,7 @@ _CURVES = 20
 
 def plot_classes(folder: Path, classes: list[str], signs: Array, decisions: Array, by_class: Array) -> None:
     names = [name.replace("$", r"\$") for name in classes]
-    precisions = np.array([average_precision(*column) for column in zip(signs.T, decisions.T)])
+    precisions = average_precisions(signs, decisions)
     order, height = np.argsort(precisions), 1.5 + 0.16 * len(classes)
     bars, confusion, curves = (
         Figure(size, layout="constrained") for size in ((8, height), (height + 2, height + 1), (9, 6))

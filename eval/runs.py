@@ -13,7 +13,7 @@ from eval.datasets.layout import Split
 from eval.experiment import Experiment, Result
 from eval.names import ALIASES, DATASETS, TABLES
 from eval.ranking import score_ranking
-from indexer.choices import check_choice
+from indexer.choices import MAP_METHODS, check_choice
 from indexer.errors import LookalikeError
 from indexer.locations import StrPath
 from indexer.presets import Recipe
@@ -39,7 +39,7 @@ def _setting(experiment: Experiment) -> str:
         return recipe.regions
     if experiment.dataset in _RANKED:
         return f"{recipe.name}, {options.feature or recipe.default_feature}"
-    if experiment.method in ("pca-svm", "scnn"):
+    if experiment.method in MAP_METHODS:
         return f"{options.network} {options.stage} {experiment.method}"
     return ", ".join(map(str, filter(None, (recipe.name, experiment.method, options.feature, options.refine_layer))))
 

@@ -3,7 +3,9 @@
 PRESET_NAMES = ("fast", "balanced", "best", "paper")
 DEVICES = ("auto", "cpu", "cuda")
 FEATURES = ("joined", "resfeats", "da-single", "da-multi")
-METHODS = ("linear", "carr", "pca-svm", "scnn")
+# They open the photos, so a change of preset does not outdate them.
+MAP_METHODS = ("pca-svm", "scnn")
+METHODS = ("linear", "carr", *MAP_METHODS)
 CONVOLUTIONAL_NETWORKS = ("resnet18", "resnet50", "resnet152", "vgg16", "alexnet")
 REGION_METHODS = ("grid", "edgeboxes", "selective-search")
 CODES = ("shared", "literal")

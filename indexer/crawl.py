@@ -43,7 +43,7 @@ def size_in(stamp: str) -> int:
     return int(stamp.partition(":")[0])
 
 
-def _has_entries(folder: str) -> bool:
+def has_entries(folder: str) -> bool:
     try:
         with os.scandir(folder) as entries:
             return any(entries)
@@ -98,13 +98,13 @@ class Crawler:
                 survey.stamps.pop(link, None)
             targets.add(target)
         for mount in self._mounts:
-            if not _has_entries(mount):
+            if not has_entries(mount):
                 survey.unseen.setdefault(mount, "nothing is mounted there")
         return survey
 
     def _record_unseen(self, path: str, error: OSError) -> None:
         self._survey.unseen[path] = reason_of(error)
-        if isinstance(error, FileNotFoundError) and _has_entries(os.path.dirname(os.path.realpath(path))):
+        if isinstance(error, FileNotFoundError) and has_entries(os.path.dirname(os.path.realpath(path))):
             self._survey.missing.add(path)
 
     def _belongs_to_a_root(self, path: str) -> bool:

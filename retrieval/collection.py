@@ -120,7 +120,7 @@ class Collection:
             self.ensure_indexed(folder := within)
         filters = Filters(None if folder is None else os.fspath(folder), since, until, label)
         search = Search(self.session, self.session.settings(), Query(image, box, like, unlike, text, concept, feature))
-        return search.hits(_at_least_one(top), filters, filters.allowed(self.session), copies)
+        return search.hits(_at_least_one(top), filters, copies)
 
     def ensure_indexed(
         self, *paths: Paths, preset: "str | Recipe | None" = None, with_text: bool = False

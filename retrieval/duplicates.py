@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, func, select
 
 from indexer.arrays import Array, batched, unit
-from indexer.features.descriptor import descriptors
+from indexer.features.descriptor import descriptors, richest_feature
 from indexer.features.fingerprint import SIDE, unpack_fingerprints
 from indexer.presets import Recipe
 from indexer.store import catalog, parts
@@ -102,13 +102,12 @@ def _copy_pairs(connection: Connection, recipe: Recipe) -> Iterator[list[int]]:
 
 def _scene_pairs(session: Session, recipe: Recipe) -> Iterator[list[int]]:
     """The index proposes; unprojected descriptors decide, so that groups do not drift as the collection grows."""
-    index = session.indexes.open(space_of(recipe, "joined" if recipe.transformer else "resfeats"))
+    index = session.indexes.open(space_of(recipe, richest_feature(recipe)))
     for start in range(0, len(index), 512):
-        rows = index.nearest(index.vectors(slice(start, start + 512)), _SCENE_NEIGHBOURS)[1]
+        block = slice(start, start + 512)
+        rows = index.nearest(index.vectors(block), _SCENE_NEIGHBOURS)[1]
         near = {
-            (own, other)
-            for own, others in zip(index.ids[start:].tolist(), index.ids[rows].tolist())
-            for other in others
+            (own, other) for own, others in zip(index.ids[block].tolist(), index.ids[rows].tolist()) for other in others
         }
         with session.database.reading() as connection:
             blobs = _blobs(connection, recipe, "descriptor", {picture for pair in near for picture in pair})

@@ -4,6 +4,7 @@ import os
 
 from sqlalchemy import func, select
 
+from indexer.crawl import has_entries
 from indexer.errors import LookalikeError
 from indexer.store import catalog, parts
 from indexer.store.database import FILE_NAME
@@ -17,10 +18,7 @@ from retrieval.session import Session
 
 
 def _is_offline(root: str) -> bool:
-    try:
-        return not (os.path.isfile(root) or os.listdir(root))
-    except OSError:
-        return True
+    return not (os.path.isfile(root) or has_entries(root))
 
 
 def _bytes_under(folder: str) -> int:

@@ -16,8 +16,6 @@ from retrieval.classify.options import TrainingOptions
 from retrieval.session import Session
 
 Weights = dict[str, Array]
-# They open the photos, so a change of preset does not outdate them.
-MAP_METHODS = ("pca-svm", "scnn")
 # A decision of 1, the margin, is shown as these log odds.
 MARGIN_LOG_ODDS = 3.0
 

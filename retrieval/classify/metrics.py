@@ -31,10 +31,15 @@ def average_precision(signs: Array, decisions: Array, eleven_points: bool = Fals
     return float(envelope @ np.diff(recall, prepend=0))
 
 
+def average_precisions(signs: Array, decisions: Array, eleven_points: bool = False) -> Array:
+    """Of each class."""
+    return np.array([average_precision(one, values, eleven_points) for one, values in zip(signs.T, decisions.T)])
+
+
 def summary(signs: Array, decisions: Array, multi_label: bool) -> dict[str, float]:
     """In percent."""
     if multi_label:
-        scores = {"mAP": float(np.nanmean([average_precision(*column) for column in zip(signs.T, decisions.T)]))}
+        scores = {"mAP": float(np.nanmean(average_precisions(signs, decisions)))}
     else:
         overall, by_class = accuracies(signs, decisions)
         scores = {"accuracy": overall, "mean_class_accuracy": float(np.nanmean(by_class))}

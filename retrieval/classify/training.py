@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 from sqlalchemy import select
 
+from indexer.choices import MAP_METHODS
 from indexer.decode.source import read_source
 from indexer.errors import LookalikeError
 from indexer.locations import canonical
@@ -17,7 +18,7 @@ from indexer.progress import log
 from indexer.store import catalog
 from indexer.store.schema import files, pictures
 from retrieval.classify import metrics, storage
-from retrieval.classify.examples import MAP_METHODS, Examples, method_named
+from retrieval.classify.examples import Examples, method_named
 from retrieval.classify.folds import assign_folds, held_out, with_folds
 from retrieval.classify.labels import LabelSource, clean_name, read_labels
 from retrieval.classify.options import TrainingOptions

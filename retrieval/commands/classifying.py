@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from indexer.choices import MAP_METHODS
 from retrieval.commands.frame import command, preset_option
 from retrieval.commands.printing import box_text, print_json, print_row, say, shown, shown_path
 from retrieval.commands.variants import method_options, training_options
@@ -38,7 +39,7 @@ def train(
     Example:
       lookalike train pets --labels ~/labelled
     """
-    if method in ("linear", "carr") and (given["network"] or given["stage"] or given["augment"]):
+    if method not in MAP_METHODS and (given["network"] or given["stage"] or given["augment"]):
         raise click.UsageError("--network, --stage and --augment belong to the methods pca-svm and scnn.")
     _print_classifier(
         collection.train(name, labels, method=method, preset=preset, options=training_options(given)), as_json

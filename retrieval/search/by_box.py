@@ -32,6 +32,10 @@ def _cell_part(recipe: Recipe) -> str:
     return "patches" if recipe.transformer else "regions"
 
 
+def _grid(recipe: Recipe) -> int:
+    return PATCH_GRID if recipe.transformer else CELL_GRID
+
+
 def _cells(recipe: Recipe, blobs: Sequence[bytes]) -> Array:
     """[pictures, cells, axes], centred and half whitened."""
     if recipe.transformer:
@@ -68,7 +72,7 @@ def _as_fractions(box: Sequence[int], subject: Subject) -> Array:
 def box_vector(session: Session, recipe: Recipe, image: ImageInput, subject: Subject, box: Sequence[int]) -> Array:
     """The part as it looks in its place, joined with the part cut out and enlarged."""
     area, part = _as_fractions(box, subject), _cell_part(recipe)
-    grid = PATCH_GRID if recipe.transformer else CELL_GRID
+    grid = _grid(recipe)
     shares = boxes.cell_shares(boxes.turned(area, turns_of(subject.parts["regions"])), grid)
     in_place = unit(shares @ _cells(recipe, [subject.parts[part]])[0])
     extractor = Extractor(Recipe("cells", transformer=recipe.transformer), session.engine)
@@ -80,7 +84,7 @@ def box_vector(session: Session, recipe: Recipe, image: ImageInput, subject: Sub
 
 def box_scores(connection: Connection, recipe: Recipe, vector: Array, allowed: Array | None) -> Scores:
     """Each picture's best region. Boxes are still those of the picture as it was described."""
-    candidates, shares = _candidates(PATCH_GRID if recipe.transformer else CELL_GRID)
+    candidates, shares = _candidates(_grid(recipe))
     preference = boxes.areas(candidates) ** _SIZE_PREFERENCE
 
     def scored(block: parts.Block) -> Scores:

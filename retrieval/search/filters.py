@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass
 from datetime import date
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 from sqlalchemy import select
@@ -41,13 +41,14 @@ class Filters:
     # "CLASSIFIER=LABEL", or a label that only one classifier has.
     label: str | None = None
 
+    @cached_property
     def _spellings(self) -> set[str]:
         """Photos reached through a link are stored under the link's path."""
         return {canonical(self.folder), os.path.abspath(self.folder)} if self.folder else set()
 
     def admitted(self, paths: list[str]) -> list[str]:
         """Of one picture's files."""
-        folders = self._spellings()
+        folders = self._spellings
         return [path for path in paths if not folders.isdisjoint(lineage(path))] if folders else paths
 
     def allowed(self, session: Session) -> Array | None:
@@ -57,7 +58,7 @@ class Filters:
             if self.folder:
                 held = [
                     picture
-                    for folder in self._spellings()
+                    for folder in self._spellings
                     for picture in connection.scalars(
                         select(files.c.picture).where(catalog.under(files.c.path, folder))
                     )

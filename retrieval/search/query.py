@@ -94,7 +94,8 @@ class Search:
         wanted += [self._likeness(self._wholes)] if self._wholes else []
         return combined(wanted, self._likeness(self._disliked) if self._disliked else None).among(allowed).best
 
-    def hits(self, top: int, filters: Filters, allowed: Array | None, copies: bool) -> list[Hit]:
+    def hits(self, top: int, filters: Filters, copies: bool) -> list[Hit]:
+        allowed = filters.allowed(self._session)
         with self._session.database.reading() as connection:
             ranking, count = self._ranking(connection, allowed), top + len(self._liked) + len(self._disliked)
             while True:
