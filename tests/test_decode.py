@@ -1,13 +1,16 @@
 import io
 import struct
+import subprocess
+import sys
 import zlib
 
 import cv2
 import numpy as np
 import pillow_heif
 import pytest
+import rawpy
 import tifffile
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageFile, PngImagePlugin
 
 from indexer.decode.exif import TRANSPOSES
 from indexer.decode.formats import all_formats
@@ -39,6 +42,17 @@ def with_stray_bytes():
     return data[:at] + b"\0\1\2junk" + data[at:]
 
 
+def psd():
+    header = struct.pack(">4sH6xHIIHH", b"8BPS", 1, 3, CAT.height, CAT.width, 8, 3)
+    return header + bytes(14) + PIXELS.transpose(2, 0, 1).tobytes()
+
+
+def with_long_xmp():
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add_itxt("XML:com.adobe.xmp", "<x>" + "history " * 400_000 + "</x>", zip=True)
+    return encoded(CAT, "PNG", pnginfo=chunks)
+
+
 COLOUR = {
     "progressive": lambda: encoded(CAT, progressive=True),
     "cmyk": lambda: encoded(CAT.convert("CMYK")),
@@ -48,7 +62,7 @@ COLOUR = {
     "broken exif": lambda: encoded(CAT, exif=b"Exif\0\0II*\0\xff\xff\xff\x7f" + b"\x93" * 40),
     **{
         kind: lambda kind=kind: encoded(CAT, kind)
-        for kind in ("PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP", "JXL")
+        for kind in ("PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP", "JXL", "JPEG2000")
     },
     "palette": lambda: encoded(CAT.quantize(), "PNG"),
     "animated gif": lambda: encoded(CAT, "GIF", save_all=True, append_images=[CAT.rotate(180)]),
@@ -57,6 +71,9 @@ COLOUR = {
     "12-bit png": lambda: cv2.imencode(".png", PIXELS[..., ::-1].astype("u2") * 16)[1].tobytes(),
     "16-bit tiff": lambda: tiff(PIXELS.astype("u2") * 257),
     "12-bit tiff": lambda: tiff(PIXELS.astype("u2") * 16, compression="zlib"),
+    "big-endian bigtiff": lambda: tiff(PIXELS, bigtiff=True, byteorder=">"),
+    "photoshop": psd,
+    "png with long xmp": with_long_xmp,
     "float tiff": lambda: tiff(PIXELS.astype("f4") / 255, photometric="rgb"),
 }
 
@@ -120,6 +137,7 @@ def dng(preview, orientation):
     for (row, column), channel in {(0, 0): 0, (0, 1): 1, (1, 0): 1, (1, 1): 2}.items():
         mosaic[row::2, column::2] = (PIXELS[row::2, column::2, channel] / 255) ** 2.2 * 65535
     common = [(50706, "B", 4, (1, 4, 0, 0)), (50708, "s", 0, "Test"), (274, "H", 1, orientation)]
+    common.append((306, "s", 0, "2007:02:19 12:00:00"))
     pattern = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
     with tifffile.TiffWriter(buffer := io.BytesIO()) as writer:
         if preview:
@@ -136,6 +154,24 @@ def test_raw_uses_its_preview_turned_once():
 def test_raw_without_a_preview_is_developed(balanced, tmp_path):
     (path := tmp_path / "a.dng").write_bytes(dng(None, 1))
     assert names(balanced.search(path, top=1)) == ["chelsea"]
+
+
+def test_raw_is_known_by_its_content_and_never_shown_as_its_thumbnail():
+    data = dng(photo("coffee").resize((160, 107)), 1)
+    by_name = decode(from_bytes(data, "a.dng"), 224)
+    assert by_name.image.width > 160
+    assert decode(from_bytes(data), 224) == by_name
+    with pytest.raises(UnreadableError, match="RAW"):
+        decode(from_bytes(data[: len(data) // 3]), 224)
+
+
+def test_raw_gives_its_preview_and_date_without_unpacking_the_sensor_data():
+    preview = photo("coffee").resize(CAT.size)
+    cut = dng(preview, 1)[:-100_000]
+    with pytest.raises(rawpy.LibRawError):
+        rawpy.imread(io.BytesIO(cut)).unpack()
+    assert difference(cut, preview) < 1
+    assert decode(from_bytes(cut), 224).facts.taken == "2007-02-19"
 
 
 def test_a_jpeg_named_as_raw_still_opens():
@@ -170,6 +206,7 @@ def test_a_truncated_progressive_jpeg_is_whole_but_named():
     assert decode(from_bytes(cut), 224).facts.damage
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [23_000, 60_000])
 def test_past_the_limit_the_refusal_names_it_without_decoding(side):
     data = bytearray(encoded(Image.new("L", (1, 1)), "PNG"))
@@ -197,3 +234,102 @@ def test_every_format_sample_is_indexed(data, collection):
     report = collection.index(data / "formats", preset="fast")
     assert (report.failed, report.damaged) == ([], [])
     assert report.added > 65
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+def test_a_big_endian_bigtiff_keeps_its_orientation_and_date(orientation):
+    tags = [(274, "H", 1, orientation), (306, "s", 0, "2007:02:19 12:00:00")]
+    data = tiff(PIXELS, bigtiff=True, byteorder=">", extratags=tags)
+    assert difference(data, CAT if orientation == 1 else CAT.transpose(TRANSPOSES[orientation])) < 1
+    assert decode(from_bytes(data), 224).facts.taken == "2007-02-19"
+
+
+def test_jpeg_xl_keeps_a_compressed_date():
+    exif = Image.Exif()
+    exif[306] = "2007:02:19 12:00:00"
+    data = encoded(CAT, "JXL", exif=exif.tobytes(), compress_metadata=True, effort=1)
+    assert b"brobExif" in data
+    assert decode(from_bytes(data), 224).facts.taken == "2007-02-19"
+
+
+def hdr_signal(transfer):
+    """The cat in BT.2020, with white where BT.2408 puts it, by the forward formulas of BT.2100."""
+    srgb = PIXELS / 255
+    light = np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
+    light = light @ np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]]).T
+    if transfer == 16:
+        power = (light * 203 / 10000) ** (2610 / 16384)
+        return ((3424 / 4096 + 2413 / 128 * power) / (1 + 2392 / 128 * power)) ** (2523 / 32)
+    scene = light * 0.265
+    upper = 0.17883277 * np.log((12 * scene - 0.28466892).clip(1e-9)) + 0.55991073
+    return np.where(scene <= 1 / 12, np.sqrt(3 * scene), upper)
+
+
+def hdr_file(kind, transfer):
+    signal = hdr_signal(transfer)
+    if kind == "HEIF":
+        picture = pillow_heif.from_bytes("RGB;16", CAT.size, (signal * 65535).astype("<u2").tobytes())
+        options = {"color_primaries": 9, "transfer_characteristics": transfer, "matrix_coefficients": 9}
+        picture.save(buffer := io.BytesIO(), quality=80, full_range_flag=1, **options)
+        return buffer.getvalue()
+    image = Image.fromarray((signal * 255).round().astype("u1"))
+    if kind == "PNG":
+        chunks = PngImagePlugin.PngInfo()
+        chunks.add(b"cICP", bytes([9, transfer, 0, 1]))
+        return encoded(image, "PNG", pnginfo=chunks)
+    data = bytearray(encoded(image, "AVIF", quality=95, speed=10))
+    struct.pack_into(">2H", data, data.index(b"nclx") + 4, 9, transfer)
+    return bytes(data)
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "AVIF", "PNG"])
+@pytest.mark.parametrize("transfer", [16, 18], ids=["pq", "hlg"])
+def test_hdr_looks_like_the_sdr_picture(kind, transfer):
+    assert difference(hdr_file(kind, transfer)) < 2.5
+
+
+@pytest.mark.parametrize(
+    ("name", "sdr", "tolerance"),
+    [
+        ("pq.heic", "sdr.jpg", 1),
+        ("hlg.heic", "sdr.jpg", 1),
+        ("seine_hdr_rec2020.avif", "seine_sdr_gainmap_srgb.jpg", 14),
+    ],
+)
+def test_real_hdr_samples(data, name, sdr, tolerance):
+    folder = data / "faults/hdr"
+    assert difference((folder / name).read_bytes(), Image.open(folder / sdr)) < tolerance
+
+
+@pytest.mark.parametrize("share", [0.3, 0.95])
+def test_a_truncated_heic_is_refused(share):
+    data = encoded(CAT, "HEIF", tile_size=128)
+    with pytest.raises(UnreadableError, match="truncated"):
+        decode(from_bytes(data[: int(len(data) * share)]), 224)
+
+
+@pytest.mark.parametrize("error", [MemoryError(), OSError("out of memory error when reading image file")])
+def test_a_lack_of_memory_is_not_blamed_on_the_file(error, monkeypatch):
+    def fail(image):
+        raise error
+
+    source = from_bytes(encoded(CAT))
+    monkeypatch.setattr(ImageFile.ImageFile, "load", fail)
+    with pytest.raises(MemoryError):
+        decode(source, 224)
+
+
+def test_the_host_keeps_its_pixel_limit_and_large_pictures_still_open():
+    program = """
+import io, warnings, numpy
+from PIL import Image, PngImagePlugin
+warnings.simplefilter("error")
+Image.new("L", (16000, 12000)).save(large := io.BytesIO(), "JPEG")
+state = lambda: (Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK, list(warnings.filters))
+before = state()
+from indexer.decode.photo import decode
+from indexer.decode.source import from_bytes
+assert decode(from_bytes(large.getvalue()), 224).facts.width == 16000
+assert state() == before
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -1,6 +1,7 @@
 """Any sample type, transparency and profile, reduced to 8-bit sRGB."""
 
 import io
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -46,7 +47,7 @@ def reduced(image: Image.Image, side: int) -> Image.Image:
     strips = [(0, top, image.width, min(top + rows, image.height)) for top in range(0, image.height, rows)]
     is_deep = image.mode.startswith(("I", "F"))
     peak = max(peak_of(np.asarray(image.crop(strip))) for strip in strips) if is_deep else 0
-    result = Image.new("RGB", (-(-image.width // factor), -(-image.height // factor)))
+    result = Image.new("RGB", (math.ceil(image.width / factor), math.ceil(image.height / factor)))
     for strip in strips:
         piece = image.crop(strip)
         if is_deep:
@@ -77,6 +78,7 @@ def srgb_transform(profile: bytes | None, mode: str) -> Any:
 
 
 def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    if transform := srgb_transform(profile, image.mode):
+    transform = srgb_transform(profile, image.mode)
+    if transform is not None:
         return transform.apply(image)
     return image if image.mode == "RGB" else image.convert("RGB")

@@ -41,9 +41,13 @@ IMAGE_SUFFIXES = (
     RAW_SUFFIXES
     | TWIN_SUFFIXES
     | frozenset([".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".tif", ".tiff", ".gif", ".bmp", ".jxl"])
+    | frozenset([".psd", ".jp2", ".j2k", ".j2c", ".jpf", ".jpx"])
+)
+VIDEO_SUFFIXES = frozenset(
+    [".mov", ".mp4", ".m4v", ".avi", ".mkv", ".mts", ".m2ts", ".mpg", ".mpeg", ".3gp", ".wmv", ".webm", ".flv"]
 )
 # Common beside photos, and never opened. A file with any other suffix is recognised by its first bytes.
-IGNORED_SUFFIXES = frozenset(
+IGNORED_SUFFIXES = VIDEO_SUFFIXES | frozenset(
     [
         ".xmp",
         ".aae",
@@ -67,16 +71,6 @@ IGNORED_SUFFIXES = frozenset(
         ".part",
         ".crdownload",
         ".tmp",
-        ".mov",
-        ".mp4",
-        ".m4v",
-        ".avi",
-        ".mkv",
-        ".mts",
-        ".mpg",
-        ".3gp",
-        ".wmv",
-        ".webm",
         ".mp3",
         ".wav",
         ".m4a",
@@ -84,7 +78,8 @@ IGNORED_SUFFIXES = frozenset(
 )
 # Pillow knows more, but some of those start other programs.
 EVERYDAY_FORMATS = ("JPEG", "PNG", "GIF", "BMP")
-_OTHER_FORMATS = ("WEBP", "TIFF", "AVIF", "HEIF", "JXL")
+_OTHER_FORMATS = ("WEBP", "TIFF", "AVIF", "HEIF", "JXL", "JPEG2000", "PSD")
+JXL_SIGNATURES = (b"\xff\x0a", b"\0\0\0\x0cJXL ")
 
 
 def suffix_of(name: str) -> str:
@@ -114,7 +109,8 @@ def starts_like_image(path: str) -> bool:
         return False
     if head[4:8] == b"ftyp" and head[8:12] in (b"isom", b"mp41", b"mp42", b"qt  "):
         return False
-    return any(accept(head) is True for name in all_formats() if (accept := Image.OPEN[name][1]))
+    recognisers = [Image.OPEN[name][1] for name in all_formats()]
+    return any(recognises(head) is True for recognises in recognisers if recognises)
 
 
 def require_decoder(path: str) -> None:

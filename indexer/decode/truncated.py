@@ -24,6 +24,8 @@ def salvage(image: Image.Image, source: Source, side: int) -> Image.Image:
 
 def decoded_share(image: Image.Image, bottom_up: bool) -> float:
     """The rows that never arrived are the last ones, all in one flat colour."""
-    rows = np.asarray(image.resize((32, 200), Image.Resampling.NEAREST).convert("L"))[:: -1 if bottom_up else 1]
+    rows = np.asarray(image.resize((32, 200), Image.Resampling.NEAREST).convert("L"))
+    if bottom_up:
+        rows = rows[::-1]
     filled = np.flatnonzero((rows != rows[-1, -1]).any(axis=1))
     return (filled[-1] + 1) / len(rows) if len(filled) else 0.0
