@@ -4,6 +4,14 @@ import numpy as np
 
 from indexer.arrays import Array
 
+# Up to this share of pictures may have copies in two classes by accident, without making the task multi-label.
+_STRAY_COPIES = 0.02
+
+
+def is_multi_label(signs: Array) -> bool:
+    has_several = (signs > 0).sum(axis=1) > 1
+    return bool(has_several.mean() > _STRAY_COPIES)
+
 
 def accuracies(signs: Array, decisions: Array) -> tuple[float, Array]:
     """Overall, and for each class; NaN for a class without pictures."""

@@ -6,11 +6,13 @@ import numpy as np
 
 from indexer.arrays import Array, principal_weights, spread
 
-_AXES, _SAMPLE_SIZE = 256, 1024
+SAMPLE_SIZE = 1024
+_AXES = 256
 
 
 class Whitening(NamedTuple):
     axes: Array
+    # Along each axis, a row is multiplied by 1 + change.
     changes: Array
     scale: float
 
@@ -20,9 +22,12 @@ class Whitening(NamedTuple):
 
 
 def fit_whitening(features: Array) -> Whitening:
-    sample = features[spread(len(features), _SAMPLE_SIZE)]
+    sample = features[spread(len(features), SAMPLE_SIZE)]
     weights, energies = principal_weights(sample @ sample.T, _AXES)
     # With few pictures the floor is high, since the main directions are then the classes themselves.
     floor = 0.5 * np.square(sample).sum() / min(max(len(sample) // 4, 1), 512)
-    unscaled = Whitening(sample.T @ weights, ((1 + energies / floor) ** -0.5 - 1).astype(np.float32), 1.0)
-    return unscaled._replace(scale=float(np.square(unscaled(sample)).sum(axis=1).mean() + 1e-12) ** -0.5)
+    axes = sample.T @ weights
+    changes = ((1 + energies / floor) ** -0.5 - 1).astype(np.float32)
+    unscaled = Whitening(axes, changes, 1.0)(sample)
+    mean_squared_length = float(np.square(unscaled).sum(axis=1).mean())
+    return Whitening(axes, changes, (mean_squared_length + 1e-12) ** -0.5)
