@@ -1,0 +1,1 @@
+"""Reads the words that are written in a picture, and spells them as the full-text index needs them."""
