@@ -4,16 +4,19 @@ python -m benchmarks.gallery --data DATA --work SCRATCH
 """
 
 import http.client
-import re
 import shutil
 import statistics
 import subprocess
+import sys
+import threading
+import urllib.request
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import Browser, sync_playwright
 
@@ -32,17 +35,43 @@ _FRAME_TIMES = """async (step) => {
 }"""
 
 
+class Server:
+    """A running gallery, and a client that brings its token."""
+
+    def __init__(self, address: str) -> None:
+        parts = urlsplit(address)
+        self.address = address
+        self.base = f"http://{parts.netloc}/"
+        self.port = parts.port
+        self.token = parse_qs(parts.query)["token"][0]
+        self.headers = {"authorization": f"Bearer {self.token}"}
+
+    def get(self, path: str) -> bytes:
+        with urllib.request.urlopen(urllib.request.Request(self.base + path, headers=self.headers)) as response:
+            return response.read()
+
+    def connect(self) -> http.client.HTTPConnection:
+        return http.client.HTTPConnection("127.0.0.1", self.port)
+
+    def status(self, connection: http.client.HTTPConnection, path: str) -> int:
+        connection.request("GET", path, headers=self.headers)
+        with connection.getresponse() as response:
+            response.read()
+            return response.status
+
+
 @contextmanager
-def serving(collection: Path, *options: str) -> Iterator[str]:
-    """Yields the gallery's address."""
-    with subprocess.Popen(
-        [LOOKALIKE, "serve", "--port", "0", "--collection", collection, *options], stderr=subprocess.PIPE
-    ) as server:
+def serving(collection: Path, *options: str) -> Iterator[Server]:
+    command = [str(LOOKALIKE), "serve", "--port", "0", "--collection", str(collection), *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            assert server.stderr
-            yield re.findall(r"http://\S+", server.stderr.readline().decode())[0]
+            assert process.stderr
+            address = next(word for line in process.stderr for word in line.split() if word.startswith("http://"))
+            # A full pipe would stall the server.
+            threading.Thread(target=sys.stderr.writelines, args=[process.stderr], daemon=True).start()
+            yield Server(address)
         finally:
-            server.kill()
+            process.kill()
 
 
 @contextmanager
@@ -54,23 +83,12 @@ def chromium() -> Iterator[Browser]:
         yield browser
 
 
-def _connection(address: str) -> http.client.HTTPConnection:
-    return http.client.HTTPConnection(address.split("/")[2])
-
-
-def _status(connection: http.client.HTTPConnection, path: str) -> int:
-    connection.request("GET", path)
-    with connection.getresponse() as response:
-        response.read()
-        return response.status
-
-
 def search(arguments: Namespace) -> None:
     for count in (1000, 100_000):
-        with serving(path := large_collection(arguments, count)) as address, Collection(path) as collection:
-            connection, times = _connection(address), []
+        with serving(path := large_collection(arguments, count)) as server, Collection(path) as collection:
+            connection, times = server.connect(), []
             for _ in range(3):
-                for ask in (lambda at: _status(connection, f"/api/search?image={at}"), collection.search):  # noqa: B023
+                for ask in (lambda at: server.status(connection, f"/api/search?image={at}"), collection.search):  # noqa: B023
                     times.append(statistics.median(timed(partial(ask, picture)) for picture in range(1, 101)))
             row(
                 f"Warm search in {count:,} photos: HTTP / Python",
@@ -81,14 +99,14 @@ def search(arguments: Namespace) -> None:
 
 def scrolling(arguments: Namespace) -> None:
     """The synthetic pictures have no pixels, so one real thumbnail stands in for all."""
-    with serving(large_collection(arguments, 100_000)) as address, chromium() as browser:
+    with serving(large_collection(arguments, 100_000)) as server, chromium() as browser:
         with Collection(arguments.work / "real") as real:
             real.thumbnail(1, 400).save(thumbnail := arguments.work / "thumbnail.jpg")
         page = browser.new_page(viewport={"width": 1400, "height": 900})
         page.route("**/thumbnail*", lambda route: route.fulfill(path=thumbnail))
         row(
             "Seconds until 100,000 photos can be scrolled",
-            timed(lambda: (page.goto(address), page.wait_for_selector(".photo"))),
+            timed(lambda: (page.goto(server.address), page.wait_for_selector(".photo"))),
         )
         times = sorted(page.evaluate(_FRAME_TIMES, 40))
         row(
@@ -98,16 +116,16 @@ def scrolling(arguments: Namespace) -> None:
         )
 
 
-def errors_under_load(collection: Path, address: str, folder: Path, pictures: int) -> tuple[int, int]:
+def errors_under_load(collection: Path, server: Server, folder: Path, pictures: int) -> tuple[int, int]:
     """Requests and failures of 20 clients while `index` runs."""
     routes = ("search?image={}", "photos/{}/thumbnail", "explain?image={}", "search?concept=cat", "browse", "info")
 
     def client(number: int) -> list[int]:
-        connection = _connection(address)
+        connection = server.connect()
         statuses: list[int] = []
         while writer.poll() is None and len(statuses) < 2000:
             turn = number + len(statuses)
-            statuses.append(_status(connection, "/api/" + routes[turn % len(routes)].format(1 + turn % pictures)))
+            statuses.append(server.status(connection, "/api/" + routes[turn % len(routes)].format(1 + turn % pictures)))
         return statuses
 
     command = [str(LOOKALIKE), "index", str(folder), "--collection", str(collection)]
@@ -119,9 +137,9 @@ def errors_under_load(collection: Path, address: str, folder: Path, pictures: in
 
 def load(arguments: Namespace) -> None:
     shutil.rmtree(path := arguments.work / "loaded", ignore_errors=True)
-    with Collection(path) as collection, serving(path) as address:
+    with Collection(path) as collection, serving(path) as server:
         collection.index(sorted((arguments.data / "holidays").iterdir())[:100])
-        requests, failures = errors_under_load(path, address, arguments.data / "ukbench", 90)
+        requests, failures = errors_under_load(path, server, arguments.data / "ukbench", 90)
     row("Errors of 20 clients while `index` runs", f"{failures} of {requests}", "0")
 
 

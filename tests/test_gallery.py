@@ -25,10 +25,10 @@ def gallery(samples, labelled, tmp_path_factory):
     """The address, the collection, and ids by file name."""
     photos = shutil.copytree(samples, tmp_path_factory.mktemp("gallery") / "photos")
     photo("coins").reduce(2).save(photos / f"{HOSTILE}.jpg")
-    with Collection(photos.with_name("collection")) as collection, serving(collection.path) as address:
+    with Collection(photos.with_name("collection")) as collection, serving(collection.path) as server:
         collection.index(photos, labelled / "test", with_text=True)
         yield (
-            address,
+            server,
             collection,
             {one.path.split("/")[-1][:-4]: one.id for one in collection.pictures(collection.browse())},
         )
@@ -36,11 +36,11 @@ def gallery(samples, labelled, tmp_path_factory):
 
 @pytest.fixture
 def page(browser, gallery):
-    with browser.new_context(base_url=gallery[0], viewport={"width": 1300, "height": 900}) as context:
+    with browser.new_context(base_url=gallery[0].base, viewport={"width": 1300, "height": 900}) as context:
         opened, errors, requests = context.new_page(), [], []
         opened.on("pageerror", lambda error: errors.append(error))
         opened.on("request", lambda request: requests.append(request.url))
-        opened.goto("/")
+        opened.goto(gallery[0].address)
         expect(opened.locator("main h1")).to_have_text("19 photos")
         yield opened
         assert not errors
@@ -179,8 +179,8 @@ def test_a_million_photos_need_few_elements_and_the_last_can_be_reached(page):
 
 
 def test_an_empty_collection_says_what_to_do(page, collection):
-    with serving(collection.path) as address:
-        page.goto(address)
+    with serving(collection.path) as server:
+        page.goto(server.address)
         expect(page.locator("main")).to_contain_text("lookalike index")
 
 

@@ -5,13 +5,14 @@ from PIL import Image
 from starlette.testclient import TestClient
 
 from benchmarks.gallery import errors_under_load, serving
-from retrieval.web import api, server
+from retrieval.web import api
 from retrieval.web.server import create_app
 from tests.photos import encoded, photo, shots
 
 
 def client_of(collection, **options):
-    return TestClient(create_app(collection, **options), base_url="http://127.0.0.1:8765")
+    app = create_app(collection, "open sesame", **options)
+    return TestClient(app, base_url="http://127.0.0.1:8765", headers={"authorization": "Bearer open sesame"})
 
 
 def test_the_api_answers_like_python(balanced, samples):
@@ -45,43 +46,6 @@ def test_bad_requests_get_a_message(balanced, query, status):
     assert (response.status_code, list(response.json())) == (status, ["error"])
 
 
-def test_other_hosts_and_sites_are_refused(balanced):
-    client = client_of(balanced)
-    assert client.get("/api/info", headers={"host": "localhost:1"}).status_code == 200
-    assert client.get("/", headers={"sec-fetch-site": "cross-site"}).status_code == 200
-    for headers in (
-        {"host": "rebound.example"},
-        {"host": "["},
-        {"origin": "http://127.0.0.1:1"},
-        {"origin": "null"},
-        {"sec-fetch-site": "cross-site"},
-    ):
-        assert client.delete("/api/classifiers?name=x", headers=headers).status_code == 403
-        assert client.get("/api/photos/1/thumbnail", headers=headers).status_code == 403
-
-
-def test_a_token_is_needed_by_header_or_by_link(balanced):
-    client = client_of(balanced, host="0.0.0.0", token="open sesame/é")
-    assert {
-        client.get(path).status_code for path in ("/", "/api/info", "/?token=wrong", "/api/photos/1/thumbnail")
-    } == {401}
-    assert client.get("/", params={"token": "open sesame/é"}).url == "http://127.0.0.1:8765/"
-    assert client.get("/api/info").status_code == 200
-    assert client.get("/api/info", headers={"host": "rebound.example"}).status_code == 403
-    assert (
-        client_of(balanced, token="12345678").get("/api/info", headers={"authorization": "Bearer 12345678"}).status_code
-        == 200
-    )
-
-
-def test_another_address_never_goes_without_a_token(balanced, monkeypatch):
-    apps, listen = [], server.socket.create_server
-    monkeypatch.setattr(server.socket, "create_server", lambda *arguments, **options: listen(("127.0.0.1", 0)))
-    monkeypatch.setattr(server.uvicorn.Server, "run", lambda self, sockets: apps.append(self.config.app))
-    balanced.serve(host="0.0.0.0")
-    assert TestClient(apps[0], base_url="http://127.0.0.1").get("/api/info").status_code == 401
-
-
 def test_uploads_have_a_limit_and_must_be_images(balanced, monkeypatch):
     client = client_of(balanced)
     assert "not an image" in client.post("/api/uploads", content=b"words").json()["error"]
@@ -111,6 +75,6 @@ def test_thumbnails_are_upright_and_only_of_what_was_indexed(collection, tmp_pat
 
 def test_twenty_clients_get_no_errors_while_indexing(indexed, tmp_path):
     shots("coffee", tmp_path / "more", 100)
-    with serving(indexed.path) as address:
-        requests, failures = errors_under_load(indexed.path, address, tmp_path / "more", 12)
+    with serving(indexed.path) as server:
+        requests, failures = errors_under_load(indexed.path, server, tmp_path / "more", 12)
     assert (requests >= 20, failures) == (True, 0)

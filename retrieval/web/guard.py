@@ -1,79 +1,111 @@
-"""Turns away other sites, and strangers where there is a token."""
+"""Turns away whoever lacks the token, and requests that other sites make.
+
+A program sends the token itself. A browser trades it for a pass in two halves, neither of any use alone:
+a cookie, which browsers also send to servers on other ports of the same host, and a key, which only the
+gallery's own page can read but which appears in the addresses of images.
+"""
 
 import hmac
 import ipaddress
-import socket
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlencode
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_COOKIE = "lookalike_token"
-_HEADERS = [
+_COOKIE_SECONDS = 365 * 24 * 3600
+_SECURITY_HEADERS = [
     (b"content-security-policy", b"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"),
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"referrer-policy", b"no-referrer"),
     (b"x-content-type-options", b"nosniff"),
 ]
-
-
-def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(host)
-    except ValueError:
-        return None
+_LOCKED_PAGE = """<!doctype html>
+<html lang="en">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>Lookalike</title>
+<main>
+<h1>This gallery is private</h1>
+<p>Open the address that <code>lookalike serve</code> printed, with its token.</p>
+</main>
+</html>
+"""
 
 
 def is_loopback(host: str) -> bool:
-    return host == "localhost" or bool((address := _address(host)) and address.is_loopback)
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
-def _refusal(status: int, message: str) -> Response:
-    return JSONResponse({"error": message}, status)
+def _is_secret(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())
+
+
+def _is_from_another_site(request: Request) -> bool:
+    headers = request.headers
+    if "sec-fetch-site" in headers:  # The browser's own word, which holds behind any proxy.
+        return headers["sec-fetch-site"] not in ("same-origin", "none")
+    if "origin" not in headers:
+        return False
+    origin_host = headers["origin"].partition("://")[2]
+    return origin_host not in (headers.get("host"), headers.get("x-forwarded-host"))
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, host: str, token: str | None) -> None:
-        self._app, self._token, self._is_local = app, token and quote(token, safe=""), is_loopback(host)
-        self._own_names = {name.lower() for name in (host, socket.gethostname(), f"{socket.gethostname()}.local")}
+    """Host names are not checked, so any proxy may stand in front. A name that an attacker points here
+    (DNS rebinding) is another origin to the browser, and gets neither half of the pass."""
 
-    def _is_own(self, header: str) -> bool:
-        """A foreign name that leads here is a page trying to read the gallery through DNS rebinding."""
-        try:
-            name = urlsplit(f"//{header}").hostname or ""
-        except ValueError:
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app = app
+        self._token = token
+        self._key = self._derive("key")
+        self._cookie = self._derive("cookie")
+        # Galleries on two ports must not overwrite each other's cookie.
+        self._cookie_name = f"lookalike-{self._derive('name')[:8]}"
+
+    def _derive(self, purpose: str) -> str:
+        return hmac.new(self._token.encode(), purpose.encode(), "sha256").hexdigest()[:32]
+
+    def _has_token(self, request: Request) -> bool:
+        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+        return _is_secret(bearer, self._token) or _is_secret(request.query_params.get("token", ""), self._token)
+
+    def _has_pass(self, request: Request) -> bool:
+        if not _is_secret(request.cookies.get(self._cookie_name, ""), self._cookie):
             return False
-        return is_loopback(name) or (not self._is_local and (name in self._own_names or bool(_address(name))))
+        if not request.scope["path"].startswith("/api/"):
+            return True  # The page's own files tell nothing about the photos.
+        return _is_secret(request.query_params.get("key", ""), self._key)
 
-    def _matches(self, quoted: str) -> bool:
-        return hmac.compare_digest(quoted.encode(), str(self._token).encode())
+    def _hand_out_pass(self, request: Request) -> Response:
+        """Also takes the token out of the address bar. The address is relative, for proxies that add a prefix."""
+        kept = [(name, value) for name, value in request.query_params.multi_items() if name != "token"]
+        response = RedirectResponse(f"./?{urlencode(kept)}#key={self._key}", 303, {"cache-control": "no-store"})
+        is_https = request.headers.get("x-forwarded-proto") == "https"
+        response.set_cookie(self._cookie_name, self._cookie, max_age=_COOKIE_SECONDS, httponly=True, secure=is_https)
+        return response
 
-    def _objection(self, request: Request) -> Response | None:
-        headers, host = request.headers, request.headers.get("host", "")
-        if not self._is_own(host):
-            return _refusal(403, "this host name is not the gallery's")
-        is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") or (
-            "origin" in headers and headers["origin"].partition("://")[2] != host
-        )
-        if is_foreign and (request.method != "GET" or request.scope["path"] != "/"):
-            return _refusal(403, "requests from other sites are refused")
-        if not self._token:
+    def _intercept(self, request: Request) -> Response | None:
+        """The answer to a request that does not get through to the gallery."""
+        opens_the_page = request.method == "GET" and request.scope["path"] == "/"
+        if _is_from_another_site(request) and not opens_the_page:
+            return JSONResponse({"error": "requests from other sites are refused"}, 403)
+        if self._has_token(request):
+            return self._hand_out_pass(request) if opens_the_page and "token" in request.query_params else None
+        if self._has_pass(request):
             return None
-        if request.scope["path"] == "/" and self._matches(quote(request.query_params.get("token", ""), safe="")):
-            welcome = RedirectResponse("/", 303)  # Takes the token out of the address bar.
-            welcome.set_cookie(_COOKIE, self._token, httponly=True)
-            return welcome
-        bearer = quote(headers.get("authorization", "").removeprefix("Bearer "), safe="")
-        if self._matches(bearer) or self._matches(request.cookies.get(_COOKIE, "")):
-            return None
-        return _refusal(401, "open the address that lookalike serve printed, with its token")
+        if opens_the_page:
+            return HTMLResponse(_LOCKED_PAGE, 401)
+        return JSONResponse({"error": "open the address that lookalike serve printed, with its token"}, 401)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_protected(message: Message) -> None:
+        async def send_with_security_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                message["headers"] = [*message["headers"], *_SECURITY_HEADERS]
             await send(message)
 
-        objection = self._objection(Request(scope)) if scope["type"] == "http" else None
-        await (objection or self._app)(scope, receive, send_protected)
+        intercepted = self._intercept(Request(scope)) if scope["type"] == "http" else None
+        await (intercepted or self._app)(scope, receive, send_with_security_headers)

@@ -1,11 +1,11 @@
 """Puts the gallery together, and listens."""
 
-import secrets
+import os
 import socket
-import webbrowser
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from urllib.parse import quote
+from typing import Any
+from urllib.parse import urlencode
 
 import uvicorn
 from starlette.applications import Starlette
@@ -20,9 +20,25 @@ from indexer.errors import LookalikeError, reason_of
 from indexer.progress import log
 from retrieval.collection import Collection
 from retrieval.web.api import Api, json_response
-from retrieval.web.guard import Guard, is_loopback
+from retrieval.web.guard import Guard
+from retrieval.web.tokens import choose_token, opened_in_browser
 
-_SHORTEST_TOKEN = 8
+_MEDIA_TYPES = {
+    ".css": "text/css; charset=utf-8",
+    ".html": "text/html; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
+
+
+class _PageFiles(StaticFiles):
+    """Names the media types itself: the registry of Windows may call .js plain text, which browsers will not run."""
+
+    def file_response(self, full_path: str | os.PathLike[str], *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(full_path, *arguments, **options)
+        response.headers["content-type"] = _MEDIA_TYPES[Path(full_path).suffix]
+        response.headers["cache-control"] = "no-cache"  # Or an upgrade would mix old scripts with new ones.
+        return response
 
 
 async def _error_response(request: Request, error: Exception) -> Response:
@@ -31,28 +47,33 @@ async def _error_response(request: Request, error: Exception) -> Response:
     return json_response({"error": str(error)}, 400)
 
 
-def create_app(collection: Collection, host: str = "127.0.0.1", token: str | None = None) -> ASGIApp:
-    page = Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+def create_app(collection: Collection, token: str, host: str = "127.0.0.1") -> ASGIApp:
+    page = Mount("/", _PageFiles(directory=Path(__file__).with_name("static"), html=True))
     handlers = dict.fromkeys((HTTPException, LookalikeError), _error_response)
-    return Guard(Starlette(routes=[*Api(collection).routes(), page], exception_handlers=handlers), host, token)
+    return Guard(Starlette(routes=[*Api(collection).routes(), page], exception_handlers=handlers), token)
 
 
-def serve(collection: Collection, host: str, port: int, token: str | None, browse: bool) -> None:
-    if token and len(token) < _SHORTEST_TOKEN:
-        raise LookalikeError(f"a token needs at least {_SHORTEST_TOKEN} characters: leave it out to get a random one")
-    if not is_loopback(host):
-        token = token or secrets.token_urlsafe(18)
-    collection.info()  # A damaged or newer collection is refused here, not at each request.
+def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise LookalikeError(f"cannot listen on {host}:{port} ({reason_of(error)}): try another --port") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    name = socket.gethostname() if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    address = f"http://{name}:{listener.getsockname()[1]}/" + (f"?token={quote(token, safe='')}" if token else "")
-    log.warning("The gallery is at %s (Ctrl-C stops it)", address)
-    if browse:
-        webbrowser.open(address)
-    config = uvicorn.Config(create_app(collection, host, token), log_level="warning", access_log=False, ws="none")
-    with listener, suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+    return listener
+
+
+def _name_in_address(host: str) -> str:
+    if host in ("", "0.0.0.0", "::"):
+        return socket.gethostname()
+    return f"[{host}]" if ":" in host else host
+
+
+def serve(collection: Collection, host: str, port: int, token: str | None, browse: bool) -> None:
+    collection.info()  # A damaged or newer collection is refused here, not at each request.
+    token = choose_token(token, collection.path)
+    config = uvicorn.Config(create_app(collection, token, host), log_level="warning", access_log=False, ws="none")
+    with _listen(host, port) as listener, suppress(KeyboardInterrupt):
+        address = f"http://{_name_in_address(host)}:{listener.getsockname()[1]}/?{urlencode({'token': token})}"
+        log.warning("The gallery is at %s (Ctrl-C stops it)", address)
+        with opened_in_browser(address) if browse else nullcontext():
+            uvicorn.Server(config).run([listener])

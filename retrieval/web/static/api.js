@@ -1,7 +1,13 @@
+if (location.hash.startsWith("#key=")) {
+  localStorage.setItem("key", location.hash.slice("#key=".length));
+  history.replaceState(null, "", location.pathname + location.search);
+}
+export const key = localStorage.getItem("key");
+
 export async function api(path, parameters = {}, options = {}) {
   let response;
   try {
-    response = await fetch(`/api/${path}?${new URLSearchParams(parameters)}`, options);
+    response = await fetch(`/api/${path}?${new URLSearchParams(parameters)}&key=${key}`, options);
   } catch {
     throw new Error("The gallery's server does not answer. Is lookalike serve still running?");
   }

@@ -1,10 +1,11 @@
 import { FILTERS, link, newSearch, state } from "./address.js";
+import { key } from "./api.js";
 import { fileName, h } from "./dom.js";
 import { showLabel, toggleLabel } from "./labelling.js";
 
 export function thumbnail(id, size = "small") {
   const onerror = ({ target }) => target.parentElement?.classList.add("broken");
-  return h("img", { loading: "lazy", src: `/api/photos/${id}/thumbnail?size=${size}`, alt: "", draggable: "false", onerror });
+  return h("img", { loading: "lazy", src: `/api/photos/${id}/thumbnail?size=${size}&key=${key}`, alt: "", draggable: "false", onerror });
 }
 
 export function placeBox(element, [x, y, width, height], photo) {
