@@ -1,17 +1,12 @@
 """The `lookalike` command."""
 
-from eval.commands import evaluate, reproduce
-from retrieval.commands import classifying, gallery, looking, upkeep
-from retrieval.commands.frame import lookalike, run
+import eval.commands
+from retrieval.commands import audit, classifying, datasets, duplicates, gallery, indexing, listing, searching
+from retrieval.commands.base import lookalike, run
 
-for command in (
-    *(upkeep.index, upkeep.info, upkeep.remove, upkeep.convert, upkeep.check, upkeep.export),
-    *(looking.search, looking.explain, looking.duplicates),
-    *(classifying.train, classifying.classify, classifying.classifiers),
-    *(gallery.serve, gallery.demo),
-    *(evaluate, reproduce),
-):
-    lookalike.add_command(command)
+for area in (indexing, searching, listing, duplicates, classifying, datasets, audit, gallery, eval.commands):
+    for command in area.COMMANDS:
+        lookalike.add_command(command)
 
 
 def main() -> None:

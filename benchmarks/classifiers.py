@@ -16,6 +16,7 @@ import numpy as np
 from scipy.special import softmax
 
 from benchmarks.composites import write_collages
+from benchmarks.direct import extracted
 from benchmarks.table import main, row
 from benchmarks.timing import medians, ours, ratio, timed
 from eval.datasets.classes import flowers as read_flowers
@@ -23,15 +24,14 @@ from eval.datasets.instances import holidays
 from eval.experiment import Experiment
 from eval.ranking import trapezoid_precision
 from eval.runs import evaluate
-from indexer.decode.source import read_source
-from indexer.features.boxes import cell_shares, grid_boxes
-from indexer.features.cpu import OnnxEngine
-from indexer.features.extractor import Extractor
-from indexer.features.maps import extract_maps
-from indexer.features.model_cache import resnet_head
+from indexer.boxes import cell_shares, grid_boxes
+from indexer.features.descriptor import Descriptor
+from indexer.features.maps import Maps
 from indexer.features.pooling import Pooling, pool_codes
-from indexer.features.regions import Regions
+from indexer.features.regions import RegionCodes, Regions
 from indexer.presets import PRESETS, Recipe
+from indexer.runtime.cpu import OnnxEngine
+from indexer.runtime.model_cache import resnet_head
 from retrieval import TrainingOptions
 
 FAST = PRESETS["fast"]
@@ -103,17 +103,14 @@ def training_time(arguments: Namespace) -> None:
 
 
 def literal(arguments: Namespace) -> None:
-    """ResNet-50 and the same 500 grid boxes, from decoded pixels to every box's soft-max."""
+    """ResNet-50 and the same 500 grid boxes, from the file to every box's soft-max."""
     recipes = [FAST.vary(region_count=500, codes=codes, layers=()) for codes in ("literal", "shared")]
-    engine, photo = OnnxEngine(1), read_source(str(arguments.data / "ukbench/ukbench00000.jpg"))
+    engine, photo = OnnxEngine(1), arguments.data / "ukbench/ukbench00000.jpg"
 
     def seconds_for_codes(recipe: Recipe) -> float:
-        (extractor := Extractor(recipe, engine)).prepare()
-        pixels, facts = engine.load([photo], extractor.side)
-
         def codes() -> object:
-            (parts,) = extractor.describe(pixels, facts)  # type: ignore[arg-type]
-            return Regions(recipe, [parts["descriptor"]], [parts["regions"]]).codes("softmax")
+            blobs = extracted([Descriptor(), RegionCodes.of(recipe)], engine, [photo])
+            return Regions(recipe, blobs["descriptor"], blobs["regions"]).codes("softmax")
 
         return timed(codes)
 
@@ -147,7 +144,8 @@ def compression(arguments: Namespace) -> None:
     """Multi-scale attributes by plain cosine, from the whole Res5c map in place of the stored cells."""
     data, grid = holidays(arguments.data / "holidays"), grid_boxes(FAST.region_count)[None]
     paths, (weights, _, bias), vectors = list(data.groups), resnet_head(), []
-    for maps in extract_maps(OnnxEngine(1), paths, "resnet50", "res5c", augment=False):
+    res5c = Maps("resnet50", "res5c")
+    for maps in res5c.decode(extracted([res5c], OnnxEngine(1), paths)["maps"]):
         logits = cell_shares(grid, 7) @ (maps.reshape(2048, 49).T.astype(np.float32) @ weights) + bias
         vectors.append(pool_codes(softmax(logits, axis=2), grid, Pooling())[0])
     groups, products, scores = np.array(list(data.groups.values())), np.array(vectors) @ np.array(vectors).T, []

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from indexer.features.boxes import Box
+from indexer.boxes import Box
 from training.photos import CALTECH_TRAINING_IMAGES
 
 COLLAGE_CLASSES = [

@@ -10,44 +10,68 @@ import time
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from importlib.util import find_spec
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.direct import extracted
 from benchmarks.table import main, row
-from indexer.arrays import Array
-from indexer.decode.source import read_source
-from indexer.features.cpu import OnnxEngine
-from indexer.features.descriptor import descriptors
-from indexer.features.extractor import Extractor
+from indexer.arrays import Array, batched
+from indexer.crawl import crawl
+from indexer.features.descriptor import Descriptor
+from indexer.features.feature_set import FeatureSet
+from indexer.features.maps import Maps
 from indexer.presets import PRESETS, Recipe
+from indexer.runtime.engine import Engine
 from indexer.store import catalog
-from retrieval.indexing import describe_files
-from retrieval.session import Session
+from indexer.store.store import Store
+from indexer.sync.extraction import Hardware
+from indexer.sync.run import Run
+
+_THREADS = 8
+_ROUNDS = 20
 
 
 def _photos(arguments: Namespace) -> list[Path]:
     return sorted((arguments.data / "ukbench").glob("*.jpg"))
 
 
-def agreement(arguments: Namespace) -> None:
-    """Decoding and networks on the GPU in half precision, against Pillow and torch's CPU in float32."""
-    from indexer.features.cuda import TorchEngine
+def _descriptors(descriptor: Descriptor, engine: Engine, paths: list[Path]) -> Array:
+    return descriptor.decode(extracted([descriptor], engine, paths)[descriptor.name])
 
-    sources = [read_source(str(path)) for path in _photos(arguments)[:48]]
+
+def _require(cosines: Array, least: float, title: str) -> None:
+    row(f"{title}: mean, least", f"{cosines.mean():.4f}, {cosines.min():.4f}")
+    if not cosines.min() >= least:
+        raise SystemExit("the GPU's descriptors are wrong")
+
+
+def agreement(arguments: Namespace) -> None:
+    """Decoding and networks on the GPU in half precision, against torch's CPU in float32."""
+    from indexer.runtime.cuda import TorchEngine
+
+    paths = _photos(arguments)[:48]
     for preset in ("fast", "balanced"):
-        found: list[Array] = []
-        for engine, decoder in ((gpu := TorchEngine("cuda"), gpu), (TorchEngine("cpu"), OnnxEngine(1))):
-            extractor = Extractor(PRESETS[preset], engine)
-            pixels, facts = decoder.load(sources, extractor.side)
-            described = extractor.describe(engine.put(decoder.fetch(pixels)), facts)  # type: ignore[arg-type]
-            found.append(descriptors([parts["descriptor"] for parts in described], PRESETS[preset]))
-        cosines = (found[0] * found[1]).sum(axis=1)
-        row(f"Cosine to float32, `{preset}`: mean, least", f"{cosines.mean():.4f}, {cosines.min():.4f}")
-        if cosines.mean() < 0.97:
-            raise SystemExit("the GPU's descriptors disagree with the CPU's")
+        descriptor = Descriptor(PRESETS[preset].transformer)
+        on_gpu, exact = (_descriptors(descriptor, TorchEngine(device), paths) for device in ("cuda", "cpu"))
+        _require((on_gpu * exact).sum(axis=1), 0.9, f"Cosine to float32, `{preset}`")
+
+
+def threads(arguments: Namespace) -> None:
+    """As in a worker, several threads share one engine: one decodes while the others' kernels run."""
+    from indexer.runtime.cuda import TorchEngine
+
+    engine = TorchEngine("cuda")
+    describe = partial(_descriptors, Descriptor(), engine)
+    batches = list(batched(_photos(arguments), engine.batch))
+    alone = np.vstack([describe(batch) for batch in batches])
+    with ThreadPoolExecutor(_THREADS) as pool:
+        together = np.vstack(list(pool.map(describe, batches * _ROUNDS)))
+    cosines = (together * np.tile(alone, (_ROUNDS, 1))).sum(axis=1)
+    _require(cosines, 0.999, f"Cosine of {_THREADS} threads to one, {len(cosines)} photos")
 
 
 def _rates(arguments: Namespace, recipe: Recipe, count: int) -> tuple[float, float]:
@@ -59,11 +83,11 @@ def _rates(arguments: Namespace, recipe: Recipe, count: int) -> tuple[float, flo
             # A comment segment makes each file's content its own.
             (folder / f"{number}.jpg").write_bytes(data[:2] + b"\xff\xfe\x00\x0a" + b"%08d" % number + data[2:])
     shutil.rmtree(arguments.work / "collection", ignore_errors=True)
-    with closing(Session(arguments.work / "collection", "cuda")) as session, ThreadPoolExecutor(1) as pool:
+    with closing(Store(arguments.work / "collection")) as store, ThreadPoolExecutor(1) as pool:
         start, marks = time.perf_counter(), []
-        run = pool.submit(describe_files, session, [str(folder)], recipe)
+        run = pool.submit(Run(store, FeatureSet(recipe), crawl([str(folder)]), Hardware("cuda")).synchronise, [])
         while not run.done():
-            with session.database.reading() as connection:
+            with store.reading() as connection:
                 marks.append((catalog.count_pictures(connection), time.perf_counter()))
             time.sleep(0.1)
         assert run.result().added == count
@@ -83,13 +107,13 @@ def balanced(arguments: Namespace) -> None:
 
 def scnn(arguments: Namespace) -> None:
     """Maps and training on the GPU: three views of each object teach it the fourth."""
-    from indexer.features.cuda import TorchEngine
-    from indexer.features.maps import extract_maps
+    from indexer.runtime.cuda import TorchEngine
+    from retrieval.classify.methods.scnn import decisions_of, train_network
     from retrieval.classify.options import TrainingOptions
-    from retrieval.classify.scnn import decisions_of, train_network
 
     paths, options = list(map(str, _photos(arguments)[:96])), TrainingOptions()
-    maps = np.concatenate(list(extract_maps(TorchEngine("cuda"), paths, "resnet50", "res5c", augment=False)))
+    res5c = Maps("resnet50", "res5c")
+    maps = res5c.decode(extracted([res5c], TorchEngine("cuda"), paths)[res5c.name])
     objects, views = np.divmod(np.arange(len(paths)), 4)
     signs = (2 * np.eye(objects.max() + 1)[objects] - 1) * (views > 0)[:, None]
     decisions = decisions_of(train_network(maps, signs, options, "cuda"), maps[views == 0], options, "cuda")
@@ -134,4 +158,8 @@ def faiss(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, {section.__name__: section for section in (agreement, fast, balanced, paper, scnn, faiss)}, "data")
+    main(
+        __doc__,
+        {section.__name__: section for section in (agreement, threads, fast, balanced, paper, scnn, faiss)},
+        "data",
+    )

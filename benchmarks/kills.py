@@ -12,23 +12,24 @@ import subprocess
 import sys
 import time
 from argparse import Namespace
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import pairwise
 from pathlib import Path
 
 import psutil
 
 from benchmarks.table import main, row
-from indexer.store import catalog, parts
+from indexer.store import catalog, features
+from indexer.store.store import Store
 from retrieval import Collection
 
 
 def contents(collection: Collection) -> dict[str, object]:
     """What must be the same after any history: files, their unprojected features, and what a search can return."""
-    info, recipe = collection.info(), collection.session.recipe_or_default()
-    with collection.session.database.reading() as connection:
+    info = collection.info()
+    with closing(Store(collection.path)) as store, store.reading() as connection:
         rows = [row for row in catalog.files_under(connection, "/") if row.picture]
-        stored = {row.path: parts.read_parts(connection, recipe, row.picture) for row in rows}
+        stored = {row.path: features.read_features(connection, row.picture) for row in rows}
     found = {hit.path for hit in collection.search(rows[0].picture, top=10**6)} | {rows[0].path} if rows else set()
     return {"images": info.images, "failed": info.failed, "stored": stored, "found": found}
 

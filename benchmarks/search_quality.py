@@ -18,7 +18,7 @@ from benchmarks.table import main, row
 from eval.datasets.instances import holidays
 from eval.experiment import Experiment, indexed
 from eval.runs import evaluate
-from indexer.features.boxes import overlaps
+from indexer.boxes import overlaps
 from retrieval import PRESETS, Collection, TrainingOptions
 
 # Caltech's folder names that are not the words a person would type.

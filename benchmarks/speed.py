@@ -21,7 +21,7 @@ from PIL import Image
 from benchmarks import synthetic
 from benchmarks.table import main, row
 from benchmarks.timing import LOOKALIKE, medians, ours, peak_megabytes, ratio, seconds, timed
-from indexer.store.spaces import space_of
+from indexer.store.store import Store
 from retrieval import Collection
 
 
@@ -99,7 +99,7 @@ def large_collection(arguments: Namespace, count: int) -> Path:
         with Collection(arguments.work / "real") as real:
             real.index(arguments.data / name for name in ("holidays", "ukbench", "flowers102/jpg"))
             shutil.rmtree(draft := arguments.work / "draft", ignore_errors=True)
-            synthetic.build(draft, real, list(map(str, paths)), with_regions=count <= 100_000)
+            synthetic.build(draft, real.path, list(map(str, paths)), with_regions=count <= 100_000)
         draft.rename(target)
     return target
 
@@ -153,9 +153,9 @@ def million(arguments: Namespace) -> None:
         ratio(*medians(partial(adding, many), partial(adding, few), rounds=3)),
         "at most 3x",
     )
-    with Collection(many) as collection:
-        index = collection.session.indexes.open(space_of(collection.session.settings().recipe))
-        exact = faiss.IndexFlatIP(index.manifest.width)
+    with closing(Store(many)) as store:
+        index = store.indexes.open(store.features().space())
+        exact = faiss.IndexFlatIP(index.width)
         exact.add(index.vectors(slice(None)))
         rows = np.random.default_rng(0).integers(10**6, size=200)
         queries = index.vectors(rows)

@@ -10,11 +10,7 @@ from eval.experiment import Experiment, Result, indexed
 from indexer.arrays import Array
 from indexer.errors import LookalikeError
 from indexer.progress import log
-from indexer.store import catalog
-from indexer.store.schema import files
 from retrieval.classify import metrics
-from retrieval.classify.predicting import decide, usable_classifier
-from retrieval.classify.training import train
 
 _CLASSIFIER = "benchmark"
 
@@ -23,12 +19,8 @@ def decisions_on(experiment: Experiment, data: Split, paths: list[str], device: 
     """The classes, and the decisions [paths, classes]."""
     options = replace(experiment.options, multi_label=data.multi_label, folds=0)
     with indexed([*data.train, *paths], experiment.recipe, device) as collection:
-        session, maps = collection.session, collection.path / "maps"
-        info = train(session, _CLASSIFIER, data.train, experiment.method, None, options, maps)
-        with session.database.reading() as connection:
-            ids = {row.path: row.picture for row in catalog.where_in(connection, files.select(), files.c.path, paths)}
-        blocks = decide(session, usable_classifier(session, _CLASSIFIER), [ids[path] for path in paths], maps)
-        return info.classes, np.vstack([block.values for _, block in blocks])
+        info = collection.train(_CLASSIFIER, data.train, method=experiment.method, options=options, keep_maps=True)
+        return info.classes, collection.decisions(_CLASSIFIER, paths, keep_maps=True)
 
 
 def _write_server_files(folder: Path, paths: list[str], classes: list[str], decisions: Array) -> None:
@@ -63,7 +55,7 @@ def score_classification(experiment: Experiment, data: Split, device: str, repor
         wanted = ["mean class accuracy"] if name == "flowers102" else list(both) if "caltech" in name else ["accuracy"]
         values = {metric: both[metric] for metric in wanted}
     if report:
-        from eval.report import plot_classes
+        from retrieval.render.classifier_report import plot_classes
 
         plot_classes(report, classes, signs, decisions, by_class)
     per_class = {label: round(100 * float(value), 1) for label, value in zip(classes, by_class) if not np.isnan(value)}

@@ -6,9 +6,9 @@ import click
 
 from eval.names import ALIASES, DATASETS, TABLES
 from indexer import choices
-from retrieval.commands.frame import command, options, preset_option
+from retrieval.commands.base import command, options, preset_option
+from retrieval.commands.method_options import method_options, training_options
 from retrieval.commands.printing import print_json
-from retrieval.commands.variants import method_options, training_options
 
 if TYPE_CHECKING:
     from eval.experiment import Result
@@ -87,7 +87,7 @@ def evaluate(collection: "Collection", as_json: bool, dataset: str, folder: str,
         recipe = recipe if recipe.has_cell_map else recipe.vary(layers=("fc1", *sorted(layers)))
     protocol = {name: given.pop(name) for name in ("per_class", "patch", "limit", "server")}
     experiment = Experiment(dataset, recipe, method, training_options(given), joint=joint and Path(joint), **protocol)
-    for result in runs.evaluate(experiment, folder, collection.session.device, report):
+    for result in runs.evaluate(experiment, folder, collection.device, report):
         _print_result(result, as_json)
 
 
@@ -110,5 +110,8 @@ def reproduce(
     """
     from eval import runs
 
-    for result in runs.reproduce(table, data, _recipe(preset, network, given), network, collection.session.device):
+    for result in runs.reproduce(table, data, _recipe(preset, network, given), network, collection.device):
         _print_result(result, as_json)
+
+
+COMMANDS = (evaluate, reproduce)

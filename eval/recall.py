@@ -4,13 +4,13 @@ import numpy as np
 
 from eval.experiment import Experiment, Result
 from indexer.arrays import Array
+from indexer.boxes import overlaps
 from indexer.decode.photo import decode
 from indexer.decode.source import read_source
 from indexer.errors import LookalikeError
-from indexer.features.boxes import overlaps
-from indexer.features.cpu import square
 from indexer.features.proposals import propose
 from indexer.parallel import parallel_map
+from indexer.runtime.squares import square
 
 _COUNTS = (10, 50, 100, 500, 1000)
 _VOC_2007_IMAGES = 9963

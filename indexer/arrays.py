@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from indexer.errors import NonFiniteError
+
 Array = np.ndarray[Any, Any]
 T = TypeVar("T")
 
@@ -14,6 +16,13 @@ def unit(vectors: Array) -> Array:
     """Scales along the last axis to length one. Zero stays zero."""
     lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
     return vectors / np.maximum(lengths, 1e-12)[..., None]
+
+
+def finite(values: Array) -> Array:
+    """The values, checked: one stored NaN would spread through the projection to every vector."""
+    if not np.isfinite(values).all():
+        raise NonFiniteError("its features are not finite numbers")
+    return values
 
 
 def largest(scores: Array, count: int) -> Array:

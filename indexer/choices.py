@@ -1,8 +1,10 @@
 """The names that options take. It imports nothing, so that help and completion are instant."""
 
 PRESET_NAMES = ("fast", "balanced", "best", "paper")
+# What `index --with` adds.
+OPTIONAL_FEATURES = ("text", "ocr")
 DEVICES = ("auto", "cpu", "cuda")
-FEATURES = ("joined", "resfeats", "da-single", "da-multi")
+FEATURES = ("joined", "resfeats", "da-single", "da-multi", "model")
 # They open the photos, so a change of preset does not outdate them.
 MAP_METHODS = ("pca-svm", "scnn")
 METHODS = ("linear", "carr", *MAP_METHODS)

@@ -11,6 +11,18 @@ class UnreadableError(LookalikeError):
     """A file that holds no usable picture."""
 
 
+class NonFiniteError(LookalikeError):
+    """A network gave a NaN or an infinity."""
+
+
+class DamageError(LookalikeError):
+    """Something stored in the collection cannot be read back."""
+
+
+class UnwritableError(LookalikeError):
+    """The collection is read-only, or its disk is full."""
+
+
 class MissingExtraError(LookalikeError):
     """An optional dependency is not installed."""
 
@@ -22,5 +34,7 @@ def require_extra(module: str, extra: str, purpose: str) -> None:
 
 def reason_of(error: BaseException) -> str:
     """An exception as a short phrase."""
-    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
-    return text.strip().splitlines()[0]
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    text = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+    return text.splitlines()[0]

@@ -4,6 +4,8 @@ import msgspec
 
 from indexer import choices
 from indexer.errors import LookalikeError
+from indexer.locations import StrPath
+from indexer.models.zoo import Network
 
 
 class Recipe(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -26,6 +28,8 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True):
     temperature: float = 4.0
     whiten_attributes: bool = True
     default_feature: str = "resfeats"
+    # A user's timm model, which stands in place of the transformer.
+    model: Network | None = None
 
     def __post_init__(self) -> None:
         choices.check_choice("network", self.network, choices.CONVOLUTIONAL_NETWORKS)
@@ -41,7 +45,7 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def key(self) -> str:
-        """Prefixes stored features, so that two recipes never meet."""
+        """Tells it from every other recipe."""
         from xxhash import xxh3_64_hexdigest
 
         return xxh3_64_hexdigest(msgspec.json.encode(self))[:8]
@@ -50,6 +54,14 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True):
         """This recipe with some fields changed. None leaves a field as it is."""
         varied = msgspec.structs.replace(self, **{name: new for name, new in changes.items() if new is not None})
         return self if varied == self else msgspec.structs.replace(varied, name=f"{self.name} (varied)")
+
+    def with_model(self, model: StrPath | None, known: Network | None = None) -> "Recipe":
+        """This recipe with a timm model, named as on the hub or by its file. None leaves it as it is."""
+        if model is None:
+            return self
+        from indexer.models.custom import find_model
+
+        return msgspec.structs.replace(self, transformer=None, default_feature="joined", model=find_model(model, known))
 
 
 PRESETS = {

@@ -5,14 +5,44 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 log = logging.getLogger("lookalike")
+
+# Gets the title of a step, and how many of how many photos it has done.
+Listener = Callable[[str, int, int], object]
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def reporting_progress(listener: Listener) -> Iterator[None]:
+    """Sends this thread's progress to the listener, in place of a bar."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def _reporter(listener: Listener, title: str, total: int) -> Callable[[int], None]:
+    done = 0
+
+    def advance(steps: int) -> None:
+        nonlocal done
+        done += steps
+        listener(title, done, total)
+
+    return advance
 
 
 @contextmanager
 def progress_bar(title: str, total: int) -> Iterator[Callable[[int], object]]:
     """Yields a function that advances the bar. It shows on a terminal, while the logger reports at INFO."""
+    listener = _listener.get()
+    if listener and total:
+        yield _reporter(listener, title, total)
+        return
     if not (total and log.isEnabledFor(logging.INFO) and sys.stderr.isatty()):
         yield lambda steps: None
         return

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from indexer.errors import LookalikeError
+    from indexer.features.feature import VectorFeature
     from indexer.features.pooling import Pooling
     from indexer.presets import PRESETS
     from retrieval.classify.options import TrainingOptions
     from retrieval.collection import Collection
 
-__all__ = ["PRESETS", "Collection", "LookalikeError", "Pooling", "TrainingOptions"]
+__all__ = ["PRESETS", "Collection", "LookalikeError", "Pooling", "TrainingOptions", "VectorFeature"]
 
 _HOMES = {
     "Collection": "retrieval.collection",
@@ -18,6 +19,7 @@ _HOMES = {
     "PRESETS": "indexer.presets",
     "Pooling": "indexer.features.pooling",
     "TrainingOptions": "retrieval.classify.options",
+    "VectorFeature": "indexer.features.feature",
 }
 
 

@@ -11,9 +11,8 @@ from indexer.arrays import batched
 from indexer.features.pooling import Pooling
 from indexer.locations import StrPath
 from indexer.store import catalog
-from indexer.store.spaces import space_of
+from indexer.store.store import Store
 from retrieval.outputs import output_folder
-from retrieval.session import Session
 
 _COLUMNS = ("row", "id", "path", "name", "width", "height", "size", "taken", "digest")
 
@@ -24,17 +23,17 @@ def spreadsheet_safe(cell: object) -> object:
     return f"'{cell}" if is_formula else cell
 
 
-def export(session: Session, folder: StrPath, feature: str | Pooling | None) -> int:
+def export(store: Store, folder: StrPath, feature: str | Pooling | None) -> int:
     """One row a file, in vectors.npy, photos.csv and photos.jsonl alike."""
-    index = session.indexes.open(space_of(session.settings().recipe, feature))
-    target = output_folder(session, folder)
-    with session.database.reading() as connection, ExitStack() as stack:
+    index = store.indexes.open(store.features().space(feature))
+    target = output_folder(store, folder)
+    with store.reading() as connection, ExitStack() as stack:
         paths = catalog.paths_of(connection, index.ids.tolist())
         entries = [
             (at, picture, path) for at, picture in enumerate(index.ids.tolist()) for path in paths.get(picture, ())
         ]
         vectors = stack.enter_context((target / "vectors.npy").open("wb"))
-        header = {"descr": "<f4", "fortran_order": False, "shape": (len(entries), index.manifest.width)}
+        header = {"descr": "<f4", "fortran_order": False, "shape": (len(entries), index.width)}
         np.lib.format.write_array_header_1_0(vectors, header)
         lines = stack.enter_context((target / "photos.jsonl").open("w", encoding="ascii"))
         # The mark makes spreadsheets read UTF-8; pandas skips it.

@@ -9,17 +9,17 @@ from indexer.decode.formats import IMAGE_SUFFIXES, suffix_of
 from indexer.errors import LookalikeError
 from indexer.locations import StrPath
 from indexer.store import catalog
-from retrieval.session import Session
+from indexer.store.store import Store
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 
-def output_folder(session: Session, folder: StrPath) -> Path:
+def output_folder(store: Store, folder: StrPath) -> Path:
     """Creates the folder, unless that, or writing in it, would touch a folder of indexed photos."""
     path = Path(os.path.realpath(os.path.expanduser(folder)))
     existing = next(one for one in (path, *path.parents) if one.exists())
-    with session.database.reading() as connection:
+    with store.reading() as connection:
         names = (name for name in os.listdir(existing) if suffix_of(name) in IMAGE_SUFFIXES)
         if any(catalog.file_at(connection, str(existing / name)) for name in names):
             raise LookalikeError(f"{existing} holds indexed photos, and nothing is written there: name another folder")
@@ -27,11 +27,11 @@ def output_folder(session: Session, folder: StrPath) -> Path:
     return path
 
 
-def output_file(session: Session, file: StrPath) -> Path:
+def output_file(store: Store, file: StrPath) -> Path:
     path = Path(os.path.realpath(os.path.expanduser(file)))
     if suffix_of(path.name) in IMAGE_SUFFIXES and path.exists():
         raise LookalikeError(f"{path} exists, and no picture is ever overwritten: choose another name")
-    return output_folder(session, path.parent) / path.name
+    return output_folder(store, path.parent) / path.name
 
 
 def free_name(folder: StrPath, photo: str) -> Path:
@@ -41,8 +41,8 @@ def free_name(folder: StrPath, photo: str) -> Path:
     return next(name for name in names if not name.exists())
 
 
-def save_picture(session: Session, picture: "Image", file: StrPath) -> Path:
+def save_picture(store: Store, picture: "Image", file: StrPath) -> Path:
     if suffix_of(os.fspath(file)) not in (".png", ".jpg", ".jpeg", ".webp"):
         raise LookalikeError(f"cannot draw into {file}: end the name in .png, .jpg or .webp")
-    picture.save(path := output_file(session, file))
+    picture.save(path := output_file(store, file))
     return path

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from indexer.features.model_cache import models_folder
+from indexer.runtime.model_cache import models_folder
 from retrieval import Collection
 from tests.photos import CLASSES, shots, write_samples
 

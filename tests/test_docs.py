@@ -39,7 +39,7 @@ def test_the_demo_needs_nothing():
 def test_every_command_method_and_route_is_documented(collection):
     commands, python, gallery = (PAGES[f"{name}.md"].read_text() for name in ("commands", "python", "gallery"))
     assert [name for name in cli.lookalike.commands if f"lookalike {name}" not in commands] == []
-    assert [name for name in vars(Collection) if name[0] != "_" and f"`{name}(" not in python] == []
+    assert [name for name in dir(Collection) if name[0] != "_" and f"`{name}(" not in python] == []
     assert [route.path for route in Api(collection).routes() if f" {route.path}`" not in gallery] == []
 
 

@@ -11,10 +11,9 @@ import psutil
 import pytest
 
 from benchmarks.kills import contents, kill_after, start_indexing
-from indexer.features.model_cache import models_folder
-from indexer.store import schema
 from indexer.store.database import FILE_NAME
-from retrieval import Collection, LookalikeError
+from indexer.store.store import Store
+from retrieval import Collection
 from tests.photos import COMMAND, counts, names, run, run_json, shots
 
 
@@ -86,7 +85,7 @@ def test_searching_works_while_indexing(indexed, photos, many):
 
 
 def test_a_second_writer_says_who_it_waits_for(indexed, photos):
-    with indexed.session.database.locked():
+    with Store(indexed.path).locked():
         second = start_indexing(indexed, photos)
         assert f"Waiting for process {os.getpid()}".encode() in second.stderr.readline()
     assert b"12 unchanged" in second.communicate()[0]
@@ -100,13 +99,6 @@ def test_two_first_runs_share_one_model_cache(photos, tmp_path):
     ]
     said = b"".join(one.communicate()[0] for one in runs)
     assert (said.count(b"12 added"), said.count(b"Tuning")) == (2, 1)
-
-
-def test_a_damaged_model_file_is_made_again(collection, photos, tmp_path):
-    (models := tmp_path / "cache" / models_folder().name).mkdir(parents=True)
-    (models / "resnet50-summary.onnx").write_bytes(b"half a model")
-    environment = {**os.environ, "LOOKALIKE_CACHE": str(models.parent)}
-    assert run_json(collection, "index", photos, "--preset", "fast", env=environment)[0]["added"] == 12
 
 
 def test_a_model_that_cannot_be_downloaded_gets_one_line(collection, photos, tmp_path):
@@ -169,20 +161,6 @@ def test_a_newer_format_is_refused_untouched(indexed, photos):
     for arguments in (("index", photos), ("check",), ("info",)):
         assert b"upgrade Lookalike" in run(indexed, *arguments, status=1).stderr
     assert {path: path.read_bytes() for path in indexed.path.rglob("*") if path.is_file()} == before
-
-
-def test_migrations_run_in_order_and_all_or_nothing(indexed, monkeypatch):
-    expected, version = contents(indexed), schema.format_version()
-    steps = ["ALTER TABLE pictures ADD COLUMN stars", "UPDATE pictures SET stars = 5", "SELECT broken"]
-    migrations = [lambda connection, step=step: connection.exec_driver_sql(step) for step in steps]
-    monkeypatch.setattr(schema, "MIGRATIONS", schema.MIGRATIONS + migrations)
-    indexed.close()
-    with pytest.raises(LookalikeError, match="broken"):
-        indexed.info()
-    assert sql(indexed, "PRAGMA user_version") == [(version,)]
-    schema.MIGRATIONS.pop()
-    assert contents(indexed) == expected
-    assert sql(indexed, "SELECT DISTINCT stars, user_version FROM pictures, pragma_user_version") == [(5, version + 2)]
 
 
 def test_ray_matches_a_local_run_though_a_worker_is_killed(collection, many):

@@ -10,22 +10,26 @@ from hypothesis import strategies as st
 from PIL import Image
 from safetensors.torch import save_file
 
+from benchmarks.direct import extracted
+from indexer import boxes
 from indexer.arrays import unit
-from indexer.choices import LAYOUTS, OPERATORS, PRESET_NAMES
-from indexer.decode.source import from_bytes, read_source
+from indexer.choices import LAYOUTS, OPERATORS
+from indexer.decode.source import from_bytes
 from indexer.errors import LookalikeError
-from indexer.features import boxes, networks
 from indexer.features.codec import pack_cells, unpack_cells
-from indexer.features.cpu import OnnxEngine, square
-from indexer.features.cuda import TorchEngine
 from indexer.features.descriptor import descriptors
-from indexer.features.extractor import Extractor
-from indexer.features.maps import extract_maps
+from indexer.features.maps import Maps
 from indexer.features.pooling import Pooling, pool_codes
 from indexer.features.proposals import propose
-from indexer.features.regions import Regions, turns_of
-from indexer.features.zoo import Graph, model_file
+from indexer.features.regions import Regions
+from indexer.features.registry import features_of
+from indexer.models import networks
+from indexer.models.downloads import model_file
+from indexer.models.graph import Graph
 from indexer.presets import PRESETS
+from indexer.runtime.cpu import OnnxEngine
+from indexer.runtime.cuda import TorchEngine
+from indexer.runtime.squares import square
 from tests.photos import encoded, photo
 
 TUNED = OnnxEngine(2)
@@ -33,25 +37,24 @@ needs_gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), 
 TORCH_DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
-def describe(recipe, engine, sources):
-    extractor = Extractor(recipe, engine)
-    return extractor.describe(*engine.load(sources, extractor.side))
+def describe(recipe, engine, images):
+    return extracted(features_of(recipe), engine, images)
 
 
-def sources_of(*names):
-    return [from_bytes(encoded(photo(name), quality=95)) for name in names]
+def files_of(*names):
+    return [encoded(photo(name), quality=95) for name in names]
 
 
-def regions_of(recipe, parts):
-    return Regions(recipe, [one["descriptor"] for one in parts], [one["regions"] for one in parts])
+def regions_of(recipe, blobs):
+    return Regions(recipe, blobs["descriptor"], blobs["regions"])
 
 
 @pytest.mark.parametrize("device", TORCH_DEVICES)
 @pytest.mark.parametrize("preset", ["fast", "balanced"])
 def test_the_tuned_path_agrees_with_torch(preset, device, samples):
-    recipe, sources = PRESETS[preset], [read_source(str(path)) for path in sorted(samples.iterdir())]
+    recipe, sources = PRESETS[preset], sorted(samples.iterdir())
     tuned, exact = (
-        descriptors([one["descriptor"] for one in describe(recipe, engine, sources)], recipe)
+        descriptors(describe(recipe, engine, sources)["descriptor"], recipe.transformer)
         for engine in (TUNED, TorchEngine(device))
     )
     assert np.diag(tuned @ exact.T).min() > 0.94
@@ -81,27 +84,11 @@ def test_torch_crops_and_turns_like_pillow(device):
     assert (engine.fetch(engine.turn(engine.put(crops), np.arange(12))) == TUNED.turn(crops, np.arange(12))).all()
 
 
-def test_out_of_memory_halves_the_batch():
-    engine, graph = TorchEngine("cpu"), Graph("resnet18", "layers")
-    pixels = engine.crop(engine.put(square(photo("coffee"), 512)), boxes.grid_boxes(7), 224)
-    expected, room = engine.run(graph, pixels)[3], [2]
-
-    def small_memory(module, inputs):
-        if len(inputs[0]) > room[0]:
-            raise torch.OutOfMemoryError
-
-    engine.prepare(graph).register_forward_pre_hook(small_memory)
-    np.testing.assert_allclose(engine.run(graph, pixels)[3], expected, atol=1e-3)
-    room[0] = 0
-    with pytest.raises(LookalikeError, match="out of memory"):
-        engine.run(graph, pixels)
-
-
 def test_stored_region_codes_follow_the_exact_map():
-    recipe, sources = PRESETS["fast"], sources_of("chelsea", "coffee", "motorcycle_left")
+    recipe, sources = PRESETS["fast"], files_of("chelsea", "coffee", "motorcycle_left")
     stored, net = regions_of(recipe, describe(recipe, TUNED, sources)).codes("fc3"), networks.ResNet("resnet50").eval()
     with torch.no_grad():
-        maps = net.last_map(torch.from_numpy(TUNED.load(sources, 224)[0]))
+        maps = net.last_map(torch.from_numpy(TUNED.load(list(map(from_bytes, sources)), 224)[0]))
         for number, (left, top, right, bottom) in enumerate((boxes.grid_boxes(140) * 7).round().astype(int)):
             exact = net.net.fc(maps[:, :, top:bottom, left:right].mean((2, 3))).numpy()
             least = 0.97 if right - left >= 5 else 0.6
@@ -118,7 +105,7 @@ def test_stored_region_codes_follow_the_exact_map():
 )
 def test_every_kind_of_code_sees_the_cat(changes):
     recipe = PRESETS["fast"].vary(region_count=12, **changes)
-    regions = regions_of(recipe, describe(recipe, TUNED, sources_of("chelsea")))
+    regions = regions_of(recipe, describe(recipe, TUNED, files_of("chelsea")))
     assert 281 <= regions.codes("softmax", 1)[0].mean(axis=0).argmax() <= 285
     assert regions.codes("fc1").shape == (1, 12, {"vgg16": 4096, "resnet18": 512, "resnet50": 2048}[recipe.network])
 
@@ -135,8 +122,8 @@ def test_networks_without_a_download_take_weights_from_a_folder(tmp_path, monkey
     for name, model in models.items():
         expected = model(networks.Normalise()(pixels)).detach().numpy()
         assert (unit(engine.run(Graph(name, "layers"), pixels)[3]) @ unit(expected).T).item() > 0.9999
-    (maps,) = extract_maps(engine, [str(samples / "coffee.jpg")], "resnet152", "res3d", augment=False)
-    assert maps.shape == (1, 512, 28, 28)
+    res3d = Maps("resnet152", "res3d")
+    assert res3d.decode(extracted([res3d], engine, [samples / "coffee.jpg"])["maps"]).shape == (1, 512, 28, 28)
     assert engine.run(Graph("alexnet", "boxes"), pixels, boxes.grid_boxes(5))[0].shape == (5, 9216)
     with pytest.raises(LookalikeError, match="not the file published"):
         model_file("resnet50")
@@ -144,10 +131,8 @@ def test_networks_without_a_download_take_weights_from_a_folder(tmp_path, monkey
 
 @pytest.mark.parametrize("turns", range(4))
 def test_sideways_photos_are_described_upright(turns):
-    sources = [
-        from_bytes(encoded(photo(name).rotate(90 * turns, expand=True))) for name in ("astronaut", "motorcycle_left")
-    ]
-    assert [turns_of(one["regions"]) for one in describe(PRESETS["balanced"], TUNED, sources)] == [-turns % 4] * 2
+    sources = [encoded(photo(name).rotate(90 * turns, expand=True)) for name in ("astronaut", "motorcycle_left")]
+    assert describe(PRESETS["balanced"], TUNED, sources)["orientation"] == [bytes([-turns % 4])] * 2
 
 
 @pytest.mark.parametrize("method", ["edgeboxes", "selective-search"])
@@ -212,15 +197,5 @@ def test_boxes_turn_with_their_picture(turns):
 
 def test_extraction_imports_without_the_store():
     code = "import sys; sys.modules.update(faiss=None, sqlalchemy=None)\n"
-    code += "import indexer.features.cuda, indexer.workers.process"
+    code += "import indexer.runtime.cuda, indexer.workers.process"
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_preset_keys_do_not_drift():
-    """Stored features are filed under these keys: a new field of Recipe must not change them."""
-    assert {name: PRESETS[name].key for name in PRESET_NAMES} == {
-        "fast": "d6535c6e",
-        "balanced": "76e3c9ed",
-        "best": "fdef96c0",
-        "paper": "d44e8121",
-    }

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import urllib.request
 import venv
 from pathlib import Path
 
@@ -23,7 +22,9 @@ def test_installed_it_indexes_searches_and_serves(source, samples, tmp_path, mon
     def call(*line, cwd=tmp_path):
         return subprocess.check_output(line, cwd=cwd, text=True)
 
-    copy = shutil.copytree(ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    copy = shutil.copytree(
+        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "__pycache__", "node_modules")
+    )
     if source == "wheel":
         call(sys.executable, "-m", "build", "--outdir", tmp_path, copy)
         package = next(tmp_path.glob("*.whl"))
@@ -45,9 +46,9 @@ def test_installed_it_indexes_searches_and_serves(source, samples, tmp_path, mon
     monkeypatch.setattr(gallery, "LOOKALIKE", command := home / "bin/lookalike")
     call(command, "index", samples)
     assert "chelsea.jpg" in call(command, "search", "--concept", "cat", "--top", "1")
-    with gallery.serving(os.environ["LOOKALIKE_COLLECTION"]) as address:
-        assert b"popstate" in urllib.request.urlopen(f"{address}app.js").read()
-        assert len(json.load(urllib.request.urlopen(f"{address}api/search?image=1"))) == 10
+    with gallery.serving(os.environ["LOOKALIKE_COLLECTION"]) as server:
+        assert b"import" in server.get("app.js")
+        assert len(json.loads(server.get("api/search?image=1"))) == 10
 
 
 def test_a_missing_extra_is_named_with_its_install_command(indexed, photos, monkeypatch):

@@ -1,18 +1,12 @@
-import json
-import shutil
-from pathlib import Path
-
 import numpy as np
-import pandas
 import pytest
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageOps
 
 from indexer.arrays import unit
-from indexer.choices import FEATURES
-from indexer.features.boxes import overlaps
-from indexer.store import indexes, neighbours
+from indexer.boxes import overlaps
+from indexer.store import index_building, neighbours
 from indexer.store.projection import fit_projection, pack_projection, unpack_projection
-from indexer.store.spaces import space_of
+from indexer.store.store import Store
 from retrieval import LookalikeError
 from retrieval.search import similar
 from tests.photos import encoded, names, photo, shots
@@ -23,7 +17,7 @@ def overlap(first, second):
     return overlaps(corners[:1], corners[1:]).item()
 
 
-@pytest.mark.parametrize("feature", FEATURES)
+@pytest.mark.parametrize("feature", ["joined", "resfeats", "da-single", "da-multi"])
 def test_each_feature_finds_the_other_view(balanced, samples, feature):
     hits = balanced.search(samples / "motorcycle_left.jpg", top=99, feature=feature)
     assert names(hits)[0] == "motorcycle_right"
@@ -93,7 +87,7 @@ def test_a_filter_restricts_the_full_ranking(balanced, samples, query):
 
 def test_the_clustered_index_agrees_with_exact_search(collection, tmp_path, monkeypatch):
     for name, value in {"MAX_EXACT_ROWS": 40, "MAX_UNCLUSTERED_ROWS": 8}.items():
-        monkeypatch.setattr(indexes, name, value)
+        monkeypatch.setattr(index_building, name, value)
     monkeypatch.setattr(neighbours, "_PROBED_CLUSTERS", 6)
     monkeypatch.setattr(similar, "_WIDE_FILTER", 10)
     root = tmp_path / "photos"
@@ -103,8 +97,9 @@ def test_the_clustered_index_agrees_with_exact_search(collection, tmp_path, monk
     for count, clustered in ((10, 90), (13, 90)):
         shots("camera", root / "camera", count)
         collection.index()
-        index = collection.session.indexes.open(space_of(collection.session.settings().recipe))
-        assert (index.manifest.clustered, len(index)) == (clustered, 80 + count)
+        store = Store(collection.path)
+        index = store.indexes.open(store.features().space())
+        assert (index.clustered, len(index)) == (clustered, 80 + count)
     vectors = index.vectors(slice(None))
     exact = np.argsort(-vectors @ vectors.T, axis=1)[:, :5]
     assert (index.nearest(vectors, 5, exact=True)[1] == exact).mean() > 0.99
@@ -169,44 +164,3 @@ def test_explanations_name_and_place_what_is_shared(balanced, samples):
     assert shared.name in ("tabby", "tiger cat", "Egyptian cat")
     assert overlap(shared.other_box, (440, 290, 451, 300)) > 0.15
     assert balanced.explain(samples / "coffee.jpg")[0].name == "espresso"
-
-
-def test_duplicates_group_copies_and_not_other_shots(indexed, photos):
-    cup = photo("coffee")
-    cup.resize((1200, 800)).save(photos / "large.png")
-    cup.reduce(3).save(photos / "small.jpg", quality=40)
-    cup.rotate(90, expand=True).save(photos / "turned.webp")
-    ImageOps.mirror(cup).save(photos / "mirrored.jpg")
-    shutil.copy(photos / "rocket.jpg", photos / "rocket copy.jpg")
-    cup.crop((25, 15, 595, 395)).save(photos / "other shot.jpg")
-    for number, colour in enumerate(("white", "black", "red")):
-        Image.new("RGB", (99, 99), colour).save(photos / f"blank{number}.png")
-    for number in range(2):
-        page = Image.new("RGB", (600, 800), "white")
-        words = np.random.default_rng(number).choice(["a", "word", "longer", "elephantine"], (30, 9))
-        ImageDraw.Draw(page).multiline_text((40, 40), "\n".join(map(" ".join, words)), "black", font_size=18)
-        page.save(photos / f"page{number}.png")
-    indexed.index()
-    edited, exact = indexed.duplicates()
-    assert (exact.kind, names(exact.pictures)) == ("exact", ["rocket", "rocket copy"])
-    assert (names(edited.pictures)[0], names(edited.pictures)[-1]) == ("large", "small")
-    assert set(names(edited.pictures)) == {"large", "coffee", "small", "turned", "mirrored"}
-    scenes = [set(names(group.pictures)) for group in indexed.duplicates(scenes=True) if group.kind == "scene"]
-    assert {"motorcycle_left", "motorcycle_right"} in scenes
-    assert any({"coffee", "other shot"} <= group for group in scenes)
-
-
-def test_export_is_read_by_numpy_and_pandas_and_safe_in_a_spreadsheet(indexed, photos, tmp_path):
-    (photos / "coins.jpg").rename(photos / "=SUM(A1).jpg")
-    (photos / "brick.jpg").unlink()
-    indexed.index()
-    assert indexed.export(tmp_path / "out") == 11
-    vectors, table = np.load(tmp_path / "out/vectors.npy"), pandas.read_csv(tmp_path / "out/photos.csv")
-    (left,) = table.row[table.name == "motorcycle_left.jpg"]
-    assert table.name[np.argsort(-vectors @ vectors[left])[1]] == "motorcycle_right.jpg"
-    assert "'=SUM(A1).jpg" in set(table.name)
-    assert all(
-        Path(json.loads(line)["path"]).exists() for line in (tmp_path / "out/photos.jsonl").read_text().splitlines()
-    )
-    with pytest.raises(LookalikeError, match="holds indexed photos"):
-        indexed.export(photos)

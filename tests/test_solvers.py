@@ -4,9 +4,9 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
 from indexer.arrays import unit
-from retrieval.classify import coordinate_descent, svm
 from retrieval.classify.calibration import calibrate
-from retrieval.classify.coordinate_descent import BIAS_FEATURE, CompactRows, descend
+from retrieval.classify.methods import coordinate_descent, svm
+from retrieval.classify.methods.coordinate_descent import BIAS_FEATURE, CompactRows, descend
 from retrieval.classify.suspects import leave_one_out, suspect_labels
 
 

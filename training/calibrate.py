@@ -12,9 +12,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from indexer.features.cpu import onnx_runtime
-from indexer.features.export import ranges_file, to_onnx, trunk_of
-from indexer.features.zoo import Graph
+from indexer.models.graph import Graph
+from indexer.runtime.cpu import onnx_runtime
+from indexer.runtime.export import to_onnx
+from indexer.runtime.quantise import ranges_file, trunk_of
 from training import photos
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from timm.data import ImageNetInfo
 
-from indexer.features.learned import FOLDER
+from indexer.models.learned import FOLDER
 
 # Everyday words whose WordNet sense lies beside the ImageNet classes, not above them.
 EVERYDAY = {

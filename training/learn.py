@@ -4,7 +4,7 @@ python -m training.learn DATA WALLPAPERS NETWORK...
 
 DATA holds caltech101/ and flowers102/. WALLPAPERS holds the unpacked Debian packages mate-backgrounds,
 plasma-workspace-wallpapers, ukui-wallpapers, lomiri-wallpapers-16.04 and lomiri-wallpapers-20.04.
-Stored features depend on these arrays: new ones need a new recipe version.
+Stored features depend on these arrays: their keys change with them, so every collection computes them again.
 """
 
 import sys
@@ -16,10 +16,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from indexer.arrays import Array, unit
-from indexer.features import graphs, networks
-from indexer.features.boxes import centre_weights
-from indexer.features.learned import FOLDER
-from indexer.features.zoo import NETWORKS
+from indexer.boxes import centre_weights
+from indexer.models import graphs, networks
+from indexer.models.learned import FOLDER
+from indexer.models.zoo import NETWORKS
 from training import photos
 
 CELL_AXES = {"res5c": 224, "res4f": 96}

@@ -10,7 +10,7 @@ from scipy.io import loadmat
 from indexer.arrays import Array
 from indexer.decode.photo import decode
 from indexer.decode.source import read_source
-from indexer.features.cpu import square
+from indexer.runtime.squares import square
 
 # The first images of each Caltech-101 class.
 CALTECH_TRAINING_IMAGES = 8

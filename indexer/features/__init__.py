@@ -1,1 +1,1 @@
-"""Networks and descriptors. Nothing here imports the store, FAISS or SQLAlchemy."""
+"""What is computed for each picture, one feature a file. Nothing here imports the store, FAISS or SQLAlchemy."""

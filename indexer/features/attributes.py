@@ -1,24 +1,39 @@
 """How strongly a picture shows each ImageNet class, kept for search by concept and for explanations."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from indexer.arrays import Array
-from indexer.features.codec import as_rows
+from indexer.features.batch import Batch
+from indexer.features.codec import as_blobs, as_rows
+from indexer.features.orientation import UprightFeature
+from indexer.features.resnet import SUMMARY, summary_of
 
+_CLASSES = 1000
 _KEPT = 100
 
 
-def pack_strengths(values: Array) -> Array:
-    """The strongest classes and their square roots; the others count as zero."""
-    classes = np.argpartition(values, -_KEPT, axis=1)[:, -_KEPT:]
-    roots = (np.sqrt(np.take_along_axis(values, classes, 1)) * 255 + 0.5).astype(np.uint8)
-    return np.hstack([classes.astype("<u2").view(np.uint8), roots])
+@dataclass(frozen=True)
+class Attributes(UprightFeature):
+    """Stores the strongest classes and the square roots of their strengths. The others count as zero."""
 
+    name = "attributes"
+    graphs = (SUMMARY,)
+    arrays = ("res5c.axes",)
 
-def unpack_strengths(blobs: Sequence[bytes]) -> Array:
-    rows, values = as_rows(blobs), np.zeros((len(blobs), 1000), np.float32)
-    classes = rows[:, : 2 * _KEPT].copy().view("<u2")
-    np.put_along_axis(values, classes, np.square(rows[:, 2 * _KEPT :] / np.float32(255)), 1)
-    return values
+    def extract(self, batch: Batch) -> Sequence[bytes]:
+        strengths = summary_of(self.orientation.upright(batch)).strengths
+        classes = np.argpartition(strengths, -_KEPT, axis=1)[:, -_KEPT:]
+        roots = np.sqrt(np.take_along_axis(strengths, classes, 1))
+        levels = (roots * 255 + 0.5).astype(np.uint8)
+        return as_blobs(np.hstack([classes.astype("<u2").view(np.uint8), levels]))
+
+    def decode(self, blobs: Sequence[bytes]) -> Array:
+        """[pictures, classes], from 0 to 1."""
+        rows = as_rows(blobs)
+        classes = rows[:, : 2 * _KEPT].copy().view("<u2")
+        strengths = np.zeros((len(blobs), _CLASSES), np.float32)
+        np.put_along_axis(strengths, classes, np.square(rows[:, 2 * _KEPT :] / np.float32(255)), 1)
+        return strengths

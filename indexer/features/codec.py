@@ -4,18 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from indexer.arrays import Array
+from indexer.arrays import Array, finite
+
+# Bytes before the values of a block.
+BLOCK_HEADER = 8
 
 
 def as_rows(blobs: Sequence[bytes]) -> Array:
     return np.frombuffer(b"".join(blobs), np.uint8).reshape(len(blobs), -1)
 
 
+def as_blobs(rows: Array) -> list[bytes]:
+    return [row.tobytes() for row in rows]
+
+
 def pack_blocks(blocks: Sequence[Array]) -> Array:
     """Each block [rows, width] becomes its lowest value and step in float32, then a byte for each value."""
     pieces = []
     for block in blocks:
-        lowest = block.min(axis=1, keepdims=True)
+        lowest = finite(block).min(axis=1, keepdims=True)
         step = np.maximum(block.max(axis=1, keepdims=True) - lowest, 1e-12) / 255
         pieces += [np.hstack([lowest, step]).astype("<f4").view(np.uint8), ((block - lowest) / step + 0.5).astype("u1")]
     return np.hstack(pieces)
@@ -24,9 +31,9 @@ def pack_blocks(blocks: Sequence[Array]) -> Array:
 def unpack_blocks(rows: Array, widths: Sequence[int]) -> list[Array]:
     blocks, start = [], 0
     for width in widths:
-        header = rows[:, start : start + 8].copy().view("<f4")
-        blocks.append(rows[:, start + 8 : start + 8 + width] * header[:, 1:] + header[:, :1])
-        start += 8 + width
+        header = rows[:, start : start + BLOCK_HEADER].copy().view("<f4")
+        blocks.append(rows[:, start + BLOCK_HEADER : start + BLOCK_HEADER + width] * header[:, 1:] + header[:, :1])
+        start += BLOCK_HEADER + width
     return blocks
 
 

@@ -1,14 +1,20 @@
-"""The whole-picture descriptor: pooled ResFeats of three stages and, where the recipe has it, DINOv2."""
+"""The whole-picture descriptor: pooled ResFeats of three stages and, where the preset has it, DINOv2."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from indexer.arrays import Array, unit
 from indexer.choices import STAGES
-from indexer.features.codec import as_rows, pack_blocks, unpack_blocks
-from indexer.features.learned import learned
-from indexer.presets import Recipe
+from indexer.features.batch import Batch
+from indexer.features.codec import as_blobs, as_rows, pack_blocks, unpack_blocks
+from indexer.features.feature import Space
+from indexer.features.orientation import UprightFeature
+from indexer.features.resnet import SUMMARY, summary_of
+from indexer.models.graph import Graph
+from indexer.models.learned import learned, learned_digest
 
 _STAGE_WIDTHS = (512, 1024, 2048)
 # How much each block counts: the three stages, then DINOv2's class token and pooled patches.
@@ -19,8 +25,9 @@ _WEIGHTS: dict[str | None, tuple[float, ...]] = {
 }
 
 
-def pack_descriptors(stage_means: Sequence[Array], transformer_blocks: Sequence[Array]) -> Array:
-    return pack_blocks([*(np.sqrt(np.maximum(mean, 0)) for mean in stage_means), *transformer_blocks])
+def _centre_names(transformer: str | None) -> list[str]:
+    blocks = [*STAGES, f"{transformer}.token", f"{transformer}.pooled"] if transformer else STAGES
+    return [f"{block}.centre" for block in blocks]
 
 
 def stage_means(blobs: Sequence[bytes]) -> list[Array]:
@@ -28,14 +35,39 @@ def stage_means(blobs: Sequence[bytes]) -> list[Array]:
     return [np.square(roots) for roots in unpack_blocks(as_rows(blobs), _STAGE_WIDTHS)]
 
 
-def richest_feature(recipe: Recipe) -> str:
-    return "joined" if recipe.transformer else "resfeats"
-
-
-def descriptors(blobs: Sequence[bytes], recipe: Recipe, feature: str | None = None) -> Array:
+def descriptors(blobs: Sequence[bytes], transformer: str | None) -> Array:
     """Unprojected unit vectors. They are centred on shipped means, so they depend on no other picture."""
-    weights = _WEIGHTS[None if feature == "resfeats" else recipe.transformer]
-    names = [*STAGES, f"{recipe.transformer}.token", f"{recipe.transformer}.pooled"][: len(weights)]
-    centres = [learned(f"{name}.centre") for name in names]
+    centres = [learned(name) for name in _centre_names(transformer)]
     blocks = unpack_blocks(as_rows(blobs), [len(centre) for centre in centres])
-    return unit(np.hstack([unit(unit(block) - mean) * weight for block, mean, weight in zip(blocks, centres, weights)]))
+    weighted = [
+        unit(unit(block) - centre) * weight for block, centre, weight in zip(blocks, centres, _WEIGHTS[transformer])
+    ]
+    return unit(np.hstack(weighted))
+
+
+@dataclass(frozen=True)
+class Descriptor(UprightFeature):
+    name = "descriptor"
+
+    @property
+    def graphs(self) -> tuple[Graph, ...]:
+        return (SUMMARY, *self.orientation.graphs[:1])
+
+    def extract(self, batch: Batch) -> Sequence[bytes]:
+        summary = summary_of(self.orientation.upright(batch))
+        blocks = [np.sqrt(np.maximum(mean, 0)) for mean in (summary.res3d, summary.res4f, summary.res5c)]
+        if self.transformer:
+            tokens = self.orientation.upright_tokens(batch)
+            blocks += [tokens.class_token, tokens.pooled_patches]
+        return as_blobs(pack_blocks(blocks))
+
+    def decode(self, blobs: Sequence[bytes]) -> Array:
+        return descriptors(blobs, self.transformer)
+
+    def _space(self, name: str, transformer: str | None) -> Space:
+        settings = (_WEIGHTS[transformer], [learned_digest(centre) for centre in _centre_names(transformer)])
+        return Space(name, (self,), partial(descriptors, transformer=transformer), settings)
+
+    def spaces(self) -> list[Space]:
+        resfeats = self._space("resfeats", None)
+        return [self._space("joined", self.transformer), resfeats] if self.transformer else [resfeats]

@@ -1,81 +1,124 @@
-"""From pixels to the stored parts of a picture, on either engine."""
+"""From files to their features, on either engine. Every picture takes this route."""
 
-from collections.abc import Sequence
+import os
+import threading
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from indexer.arrays import Array, unit
-from indexer.choices import NETWORK_LAYERS
-from indexer.decode.photo import Facts
-from indexer.features import attributes, fingerprint
-from indexer.features.codec import pack_blocks, pack_cells
-from indexer.features.descriptor import pack_descriptors
-from indexer.features.engine import Engine, Pixels
-from indexer.features.regions import pack_regions
-from indexer.features.upright import upright_tokens
-from indexer.features.zoo import Graph
-from indexer.presets import Recipe
+from indexer.decode.photo import Facts, decode
+from indexer.decode.source import Source, from_bytes, read_source
+from indexer.errors import LookalikeError, NonFiniteError, UnreadableError, reason_of
+from indexer.features.batch import Batch
+from indexer.features.jobs import Described, Failed, Job, Outcome, Task
+from indexer.progress import log
+from indexer.runtime.cpu import OnnxEngine
+from indexer.runtime.engine import Engine, Pixels
+from indexer.runtime.squares import Decoded, square
 
-Parts = dict[str, bytes]
+# A small box is cut from a picture decoded at this size at most.
+_MAX_DECODED_SIDE = 2000
 
-_SUMMARY = Graph("resnet50", "summary")
-_IMAGE_EMBEDDING = Graph("siglip", "image")
-_CROP_SOURCE_SIDE = 512
+
+def _failure(number: int, error: Exception) -> Failed:
+    """Only a fault of the file's own content is worth remembering."""
+    return Failed(number, reason_of(error), transient=not isinstance(error, UnreadableError))
+
+
+def _read(job: Job) -> Source:
+    path = os.fsdecode(job.path)
+    return read_source(path) if job.data is None else from_bytes(job.data, path)
 
 
 class Extractor:
-    def __init__(self, recipe: Recipe, engine: Engine) -> None:
-        self.recipe, self.engine = recipe, engine
-        self._tokens = Graph(recipe.transformer, "tokens") if recipe.transformer else None
-        self._box_graph = Graph(recipe.network, "layers" if recipe.codes == "literal" else "boxes")
-        # The side of the squares that `describe` takes.
-        self.side = (self._tokens or _SUMMARY).side
-        if recipe.codes == "literal" or recipe.regions != "grid":
-            self.side = _CROP_SOURCE_SIDE
+    """Many threads may call it."""
 
-    def prepare(self, describe: bool = True, text: bool = False) -> None:
+    def __init__(self, task: Task, engine: Engine) -> None:
         """Loads the models now, so that their failure is not blamed on a photo."""
-        graphs = [_SUMMARY, *([] if self.recipe.has_cell_map else [self._box_graph])] if describe else []
-        graphs += [self._tokens, self._tokens._replace(kind="glance")] if describe and self._tokens else []
-        for graph in graphs + ([_IMAGE_EMBEDDING] if text else []):
-            self.engine.prepare(graph)
+        self.engine = engine
+        self.features = task.features()
+        self._task = task
+        self._switching = threading.Lock()
+        try:
+            self._prepare(engine)
+        except engine.device_errors as error:
+            self._fall_back(engine, error)
 
-    def describe(self, pixels: Pixels, facts: Sequence[Facts]) -> list[Parts]:
+    def _prepare(self, engine: Engine) -> None:
+        for feature in self.features:
+            for graph in feature.graphs:
+                engine.prepare(graph)
+
+    def _fall_back(self, failed: Engine, error: Exception) -> None:
+        if self._task.device == "cuda":
+            raise LookalikeError(f"the GPU failed ({reason_of(error)}): close other programs, or use --device cpu")
+        with self._switching:
+            if self.engine is failed:
+                log.warning("Going on with the CPU, since the GPU failed: %s", reason_of(error))
+                engine = OnnxEngine(threads=1)
+                self._prepare(engine)
+                self.engine = engine
+
+    def __call__(self, jobs: Mapping[int, Job]) -> list[Outcome]:
+        """One outcome for each numbered job. A batch that fails is halved, until it fits or one job is to blame."""
         engine = self.engine
-        parts = {"fingerprint": fingerprint.pack_fingerprints(engine.fetch(engine.resize(pixels, fingerprint.SIDE)))}
-        transformer_blocks: list[Array] = []
-        turns = np.zeros(len(facts), np.int64)
-        if self._tokens:
-            features, turns = upright_tokens(engine, self._tokens, engine.resize(pixels, self._tokens.side))
-            transformer_blocks, parts["patches"] = features[:2], pack_cells(features[2])
-            pixels = engine.turn(pixels, turns) if turns.any() else pixels
-        *stage_means, cells, strengths = engine.run(_SUMMARY, engine.resize(pixels, _SUMMARY.side))
-        parts["descriptor"] = pack_descriptors(stage_means, transformer_blocks)
-        parts["attributes"] = attributes.pack_strengths(strengths)
-        pictures = [{name: rows[at].tobytes() for name, rows in parts.items()} for at in range(len(facts))]
-        for at, packed_cells in enumerate(pack_cells(cells)):
-            aspect = (facts[at].width / facts[at].height) ** (-1 if turns[at] % 2 else 1)
-            boxes, layers = self._boxes_and_layers(pixels, at, aspect)
-            pictures[at]["regions"] = pack_regions(int(turns[at]), packed_cells.tobytes(), boxes, layers)
-        return pictures
+        recoverable: tuple[type[Exception], ...] = (NonFiniteError, UnreadableError, MemoryError, *engine.device_errors)
+        try:
+            return self._describe(engine, jobs)
+        except recoverable as error:
+            failure = error.with_traceback(None)  # The traceback would keep the batch in the device's memory.
+        numbered = list(jobs.items())
+        if len(numbered) > 1:
+            half = len(numbered) // 2
+            return self(dict(numbered[:half])) + self(dict(numbered[half:]))
+        is_refused = isinstance(failure, NonFiniteError) and self._task.device == "cuda"
+        if is_refused or not isinstance(failure, engine.device_errors):
+            return [_failure(numbered[0][0], failure)]
+        self._fall_back(engine, failure)
+        return self(jobs)
 
-    def _boxes_and_layers(self, pixels: Pixels, at: int, aspect: float) -> tuple[Array | None, dict[str, Array]]:
-        engine, recipe, graph = self.engine, self.recipe, self._box_graph
-        if recipe.has_cell_map and recipe.regions == "grid":
-            return None, {}
-        from indexer.features.proposals import propose
+    def _describe(self, engine: Engine, jobs: Mapping[int, Job]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        sources: dict[int, Source] = {}
+        for number, job in jobs.items():
+            try:
+                sources[number] = _read(job)
+            except (OSError, LookalikeError) as error:
+                outcomes.append(_failure(number, error))
+        pixels = None
+        facts: dict[int, Facts] = {}
+        if self._task.side and sources:
+            pixels, results = self._decode(engine, [jobs[number] for number in sources], list(sources.values()))
+            for number, result in zip(list(sources), results):
+                if isinstance(result, Facts):
+                    facts[number] = result
+                else:
+                    outcomes.append(_failure(number, result))
+                    del sources[number]
+        if not sources:
+            return outcomes
+        turns = [jobs[number].turns for number in sources]
+        stored_turns = None if None in turns else np.array(turns)
+        batch = Batch(engine, list(sources.values()), pixels, list(facts.values()), stored_turns)
+        blobs = {feature.key: feature.extract(batch) for feature in self.features}
+        for position, (number, source) in enumerate(sources.items()):
+            own_blobs = {key: of_batch[position] for key, of_batch in blobs.items()}
+            outcomes.append(Described(number, source.digest, source.size, facts.get(number), own_blobs))
+        return outcomes
 
-        boxes = propose(engine.fetch(pixels[at]), aspect, recipe.regions, recipe.region_count, recipe.edge_model)
-        if recipe.has_cell_map:
-            return boxes, {}
-        if recipe.codes == "literal":
-            inputs = [engine.crop(pixels[at], boxes, graph.side)]
-        else:
-            inputs = [engine.resize(pixels[at : at + 1], graph.side), boxes]
-        wanted = {name: at for at, name in enumerate(NETWORK_LAYERS) if name in (*recipe.layers, "fc3")}
-        return boxes, dict(zip(wanted, engine.run(graph, *inputs, outputs=list(wanted.values()))))
+    def _decode(self, engine: Engine, jobs: Sequence[Job], sources: Sequence[Source]) -> tuple[Pixels, list[Decoded]]:
+        side = self._task.side
+        if all(job.box is None for job in jobs):
+            return engine.load(sources, side)
+        crops = [_cropped(source, job.box or (0, 0, 1, 1), side) for job, source in zip(jobs, sources)]
+        return engine.put(np.stack([pixels for pixels, _ in crops])), [facts for _, facts in crops]
 
-    def embed(self, pixels: Pixels) -> list[bytes]:
-        """SigLIP's image embeddings, for search by text."""
-        (embeddings,) = self.engine.run(_IMAGE_EMBEDDING, self.engine.resize(pixels, _IMAGE_EMBEDDING.side))
-        return [row.tobytes() for row in pack_blocks([unit(embeddings)])]
+
+def _cropped(source: Source, box: tuple[float, float, float, float], side: int) -> tuple[Pixels, Facts]:
+    """The box as a square, with the facts that it would have as a picture of its own."""
+    left, top, right, bottom = box
+    shorter_share = min(right - left, bottom - top)
+    image, facts = decode(source, min(int(side / shorter_share), _MAX_DECODED_SIDE))
+    width = max(1, round(facts.width * (right - left)))
+    height = max(1, round(facts.height * (bottom - top)))
+    return square(image, side, box), facts._replace(width=width, height=height)

@@ -1,20 +1,19 @@
-"""Full ResFeats maps, for the classifiers that need more than the stored descriptors."""
+"""Full ResFeats maps, for the classifiers that need more than the stored descriptors. They are too large to store."""
 
-from collections.abc import Iterator, Sequence
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from indexer.arrays import Array, batched
+from indexer.arrays import Array
 from indexer.choices import STAGES
 from indexer.decode.photo import decode
-from indexer.decode.source import read_source
-from indexer.errors import LookalikeError, reason_of
-from indexer.features.cpu import square
-from indexer.features.engine import Engine
-from indexer.features.zoo import Graph
-from indexer.parallel import parallel_map
-from indexer.progress import progress_bar
+from indexer.features.batch import Batch
+from indexer.features.feature import Feature
+from indexer.models.graph import Graph
+from indexer.runtime.squares import square
 
 AUGMENTED_VIEWS = 16
 _CROPS = [
@@ -28,35 +27,42 @@ def views_of(image: Image.Image, side: int, augment: bool) -> list[Array]:
     """Augmented: the image, five crops and two rotations, and the mirror image of each."""
     if not augment:
         return [square(image, side)]
-    return [
-        view
-        for version in (image, ImageOps.mirror(image))
-        for view in (
-            square(version, side),
-            *(square(version, side, crop) for crop in _CROPS),
-            *(square(version.rotate(angle, Image.Resampling.BILINEAR), side) for angle in (_DEGREES, -_DEGREES)),
-        )
-    ]
+    views = []
+    for version in (image, ImageOps.mirror(image)):
+        views.append(square(version, side))
+        views += [square(version, side, crop) for crop in _CROPS]
+        views += [square(version.rotate(angle, Image.Resampling.BILINEAR), side) for angle in (_DEGREES, -_DEGREES)]
+    return views
 
 
-def extract_maps(engine: Engine, paths: Sequence[str], network: str, stage: str, augment: bool) -> Iterator[Array]:
-    """Blocks of float16 [views, channels, rows, columns], each picture's views together."""
-    graph = Graph(network, "maps")
-    engine.prepare(graph)
+def _as_npy(maps: Array) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, maps)
+    return buffer.getvalue()
 
-    def maps_of(batch: list[str]) -> Array:
+
+@dataclass(frozen=True)
+class Maps(Feature):
+    name = "maps"
+    # It decodes the pictures itself, at a size that leaves room for crops.
+    side = 0
+    network: str
+    stage: str
+    augment: bool = False
+
+    @property
+    def graphs(self) -> tuple[Graph, ...]:
+        return (Graph(self.network, "maps"),)
+
+    def extract(self, batch: Batch) -> Sequence[bytes]:
+        engine = batch.engine
+        (graph,) = self.graphs
         views = []
-        for path in batch:
-            try:
-                views += views_of(decode(read_source(path), 2 * graph.side).image, graph.side, augment)
-            except (OSError, LookalikeError) as error:
-                raise LookalikeError(
-                    f"this method reads the photos, and cannot read {path}: {reason_of(error)}"
-                ) from error
-        return engine.run(graph, engine.put(np.stack(views)), outputs=[STAGES.index(stage)])[0].astype(np.float16)
+        for source in batch.sources:
+            views += views_of(decode(source, 2 * graph.side).image, graph.side, self.augment)
+        (maps,) = engine.run(graph, engine.put(np.stack(views)), outputs=[STAGES.index(self.stage)])
+        return [_as_npy(of_picture) for of_picture in np.split(maps.astype(np.float16), len(batch))]
 
-    views = AUGMENTED_VIEWS if augment else 1
-    with progress_bar(f"Extracting {stage}", len(paths)) as advance:
-        for maps in parallel_map(maps_of, batched(paths, max(1, engine.batch // views))):
-            advance(len(maps) // views)
-            yield maps
+    def decode(self, blobs: Sequence[bytes]) -> Array:
+        """float16 [views, channels, rows, columns], each picture's views together."""
+        return np.concatenate([np.load(io.BytesIO(blob)) for blob in blobs])

@@ -6,12 +6,10 @@ import msgspec
 import numpy as np
 
 from indexer.arrays import Array
+from indexer.boxes import scale_groups
 from indexer.choices import LAYERS, LAYOUTS, OPERATORS, check_choice
-from indexer.features.boxes import areas
 from indexer.features.regions import Regions
 
-# Upper ends of the paper's first four area intervals; the fifth reaches the whole picture.
-_SCALE_EDGES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 _PYRAMIDS = {"pyramid": (1, 2), "pyramid4": (1, 2, 4)}
 
 
@@ -37,7 +35,7 @@ def groups_of(boxes: Array, layout: str) -> Array:
     if layout == "single":
         return np.ones((len(boxes), 1, boxes.shape[1]), bool)
     if layout == "multi":
-        return np.searchsorted(_SCALE_EDGES, areas(boxes))[:, None] == np.arange(5)[:, None]
+        return scale_groups(boxes)
     centres = (boxes[..., :2] + boxes[..., 2:]) / 2
     groups = [
         (np.minimum(centres * side, side - 1).astype(int) == cell).all(axis=2)

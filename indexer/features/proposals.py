@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from indexer.arrays import Array
+from indexer.boxes import grid_boxes
 from indexer.errors import LookalikeError
-from indexer.features.boxes import grid_boxes
 
 _LONG_SIDE = 320
 # Selective search ranks its boxes with the C library's one random generator.

@@ -2,27 +2,32 @@
 
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 
 import msgspec
 import numpy as np
 
 from indexer.arrays import Array
+from indexer.boxes import cell_shares, centre_weights, grid_boxes, turned
+from indexer.choices import NETWORK_LAYERS
 from indexer.errors import LookalikeError
-from indexer.features.boxes import cell_shares, centre_weights, grid_boxes, turned
-from indexer.features.codec import as_rows, pack_blocks, unpack_blocks, unpack_cells
+from indexer.features.batch import Batch
+from indexer.features.codec import as_blobs, as_rows, pack_blocks, pack_cells, unpack_blocks, unpack_cells
 from indexer.features.descriptor import stage_means
-from indexer.features.learned import learned
-from indexer.features.model_cache import resnet_head
+from indexer.features.orientation import Orientation, UprightFeature
+from indexer.features.resnet import SUMMARY, summary_of
+from indexer.models.graph import Graph
+from indexer.models.learned import learned
 from indexer.presets import Recipe
+from indexer.runtime.model_cache import resnet_head
 
 CELL_GRID = 7
 _CENTRE_WEIGHTS = centre_weights(CELL_GRID)
+_CROP_SOURCE_SIDE = 512
 
 
 class StoredRegions(msgspec.Struct, array_like=True):
-    # Quarter turns, anticlockwise, that stood the picture upright before it was described.
-    turns: int
     cells: bytes = b""
     boxes: bytes = b""
     layers: dict[str, bytes] = {}
@@ -31,15 +36,67 @@ class StoredRegions(msgspec.Struct, array_like=True):
 _decode = msgspec.msgpack.Decoder(StoredRegions).decode
 
 
-def pack_regions(turns: int, cells: bytes, boxes: Array | None, layers: dict[str, Array]) -> bytes:
-    packed = {name: zlib.compress(pack_blocks([codes]).tobytes(), 1) for name, codes in layers.items()}
-    return msgspec.msgpack.encode(
-        StoredRegions(turns, cells, b"" if boxes is None else boxes.astype("<f4").tobytes(), packed)
-    )
+@dataclass(frozen=True, kw_only=True)
+class RegionCodes(UprightFeature):
+    """Its settings are those of `Recipe`. ResNet-50's cell map is always stored; boxes and layers only if need be."""
 
+    name = "regions"
+    arrays = ("res5c.axes", "res4f.axes")
+    network: str
+    regions: str
+    region_count: int
+    codes: str
+    layers: tuple[str, ...]
+    edge_model: str | None
+    has_cell_map: bool
 
-def turns_of(blob: bytes) -> int:
-    return _decode(blob).turns
+    @classmethod
+    def of(cls, recipe: Recipe) -> "RegionCodes":
+        return cls(**{field.name: getattr(recipe, field.name) for field in fields(cls)})
+
+    @property
+    def _box_graph(self) -> Graph:
+        return Graph(self.network, "layers" if self.codes == "literal" else "boxes")
+
+    @property
+    def graphs(self) -> tuple[Graph, ...]:
+        return (SUMMARY,) if self.has_cell_map else (SUMMARY, self._box_graph)
+
+    @property
+    def side(self) -> int:
+        return SUMMARY.side if self.codes == "shared" and self.regions == "grid" else _CROP_SOURCE_SIDE
+
+    def extract(self, batch: Batch) -> Sequence[bytes]:
+        upright = self.orientation.upright(batch)
+        stored = [StoredRegions(cells) for cells in as_blobs(pack_cells(summary_of(upright).cells))]
+        if self.regions != "grid" or not self.has_cell_map:
+            for position, picture in enumerate(stored):
+                boxes = self._boxes(upright, position)
+                picture.boxes = boxes.astype("<f4").tobytes()
+                picture.layers = {} if self.has_cell_map else self._layers(upright, position, boxes)
+        return [msgspec.msgpack.encode(picture) for picture in stored]
+
+    def _boxes(self, batch: Batch, position: int) -> Array:
+        from indexer.features.proposals import propose
+
+        facts = batch.facts[position]
+        pixels = batch.engine.fetch(batch.pixels[position])
+        return propose(pixels, facts.width / facts.height, self.regions, self.region_count, self.edge_model)
+
+    def _layers(self, batch: Batch, position: int, boxes: Array) -> dict[str, bytes]:
+        engine = batch.engine
+        graph = self._box_graph
+        if self.codes == "literal":
+            inputs = [engine.crop(batch.pixels[position], boxes, graph.side)]
+        else:
+            inputs = [batch.squares(graph.side)[position : position + 1], boxes]
+        wanted = [name for name in NETWORK_LAYERS if name in (*self.layers, "fc3")]
+        outputs = engine.run(graph, *inputs, outputs=[NETWORK_LAYERS.index(name) for name in wanted])
+        return {name: zlib.compress(pack_blocks([codes]).tobytes(), 1) for name, codes in zip(wanted, outputs)}
+
+    def decode(self, blobs: Sequence[bytes]) -> list[StoredRegions]:
+        """`Regions` makes codes of these."""
+        return [_decode(blob) for blob in blobs]
 
 
 def cell_map(blobs: Sequence[bytes]) -> tuple[Array, Array]:
@@ -55,11 +112,14 @@ def _grid_shares(count: int) -> Array:
 class Regions:
     """The region codes of some pictures. Where all share the grid, `boxes` has one row for all."""
 
-    def __init__(self, recipe: Recipe, descriptors: Sequence[bytes], regions: Sequence[bytes]) -> None:
+    def __init__(
+        self, recipe: Recipe, descriptors: Sequence[bytes], regions: Sequence[bytes], orientations: Sequence[bytes] = ()
+    ) -> None:
+        """Takes the blobs of those three features. Only `shown_box` needs the last."""
         self.recipe = recipe
         self.descriptors, self._blobs = descriptors, regions
         self._stored = [_decode(blob) for blob in regions]
-        self.turns = [stored.turns for stored in self._stored]
+        self.turns = Orientation().decode(orientations)
         if recipe.regions == "grid":
             self.boxes = grid_boxes(recipe.region_count)[None]
         else:

@@ -1,51 +1,36 @@
-"""Free text as a vector in the space of SigLIP's image embeddings."""
+"""SigLIP's image embedding, in whose space free text can be placed."""
 
-import os
-from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
-from shutil import copyfile
-from typing import Any
-
-import numpy as np
+from dataclasses import dataclass
 
 from indexer.arrays import Array, unit
-from indexer.errors import LookalikeError, require_extra
-from indexer.features.codec import as_rows, unpack_blocks
-from indexer.features.engine import Engine
-from indexer.features.model_cache import cached
-from indexer.features.zoo import Graph, model_file
+from indexer.errors import require_extra
+from indexer.features.feature import Space, VectorFeature
+from indexer.models.graph import Graph
+from indexer.runtime.engine import Engine
 
-TEXT_GRAPH = Graph("siglip", "text")
-TEXT_TOKENS = 64
-_WIDTH = 768
-_END_TOKEN = 1
+_TEXT_GRAPH = Graph("siglip", "text")
 
 
-@cache
-def tokenizer() -> Any:
-    require_extra("tokenizers", "text", "search by text")
-    from tokenizers import Tokenizer
+@dataclass(frozen=True)
+class Text(VectorFeature):
+    name = "text"
+    graphs = (Graph("siglip", "image"),)
 
-    def copy(target: Path) -> None:
-        os.replace(copyfile(model_file("siglip", "tokenizer.json"), target.with_suffix(".draft")), target)
+    def prepare(self) -> None:
+        """Now, so that searching needs no network later."""
+        from indexer.runtime.cpu import exported
+        from indexer.runtime.tokenizer import tokenizer
 
-    return Tokenizer.from_file(str(cached("siglip-tokenizer.json", copy)))
+        require_extra("transformers", "text", "search by text")
+        tokenizer()
+        exported(_TEXT_GRAPH)
 
-
-def tokens_of(text: str) -> Array:
-    ids = tokenizer().encode(text.encode(errors="replace").decode(), add_special_tokens=False).ids
-    if not ids:
-        raise LookalikeError("the text to search for holds no words")
-    if len(ids) >= TEXT_TOKENS:
-        raise LookalikeError(f"the text is longer than the limit of {TEXT_TOKENS - 1} tokens (about 45 words)")
-    # The model was trained on texts padded with the end token.
-    return np.array([ids + [_END_TOKEN] * (TEXT_TOKENS - len(ids))])
+    def spaces(self) -> list[Space]:
+        """Never clustered: texts lie far from all images, so the nearest clusters miss the best matches."""
+        return [Space(self.name, (self,), self.decode, whitened=False, clustered=False)]
 
 
 def embed_text(engine: Engine, text: str) -> Array:
-    return unit(engine.run(TEXT_GRAPH, tokens_of(text))[0])[0]
+    from indexer.runtime.tokenizer import tokens_of
 
-
-def image_embeddings(blobs: Sequence[bytes]) -> Array:
-    return unit(unpack_blocks(as_rows(blobs), [_WIDTH])[0])
+    return unit(engine.run(_TEXT_GRAPH, tokens_of(text))[0])[0]

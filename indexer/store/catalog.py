@@ -2,14 +2,18 @@
 
 import json
 import os
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, select
 
 from indexer.arrays import batched
-from indexer.store.schema import files, mounts, pictures, released, roots
+from indexer.store.schema import files, mounts, pictures, raw_pairs, roots, vanished
+
+# How long the features of a picture without a file are kept.
+KEPT_DAYS = 30
 
 
 class FileRow(NamedTuple):
@@ -41,8 +45,16 @@ def file_at(connection: Connection, path: str) -> FileRow | None:
     return FileRow(*row) if row else None
 
 
+def has_files_under(connection: Connection, path: str) -> bool:
+    return connection.scalar(select(files.c.path).where(under(files.c.path, path)).limit(1)) is not None
+
+
+def files_at(connection: Connection, paths: Iterable[str]) -> dict[str, FileRow]:
+    return {row.path: FileRow(*row) for row in where_in(connection, select(files), files.c.path, paths)}
+
+
 def paths_of(connection: Connection, ids: Iterable[int]) -> dict[int, list[str]]:
-    """Removed pictures are left out."""
+    """Removed and absent pictures are left out."""
     paths = defaultdict(list)
     query = select(files.c.picture, files.c.path).order_by(files.c.picture, files.c.path)
     for picture, path in where_in(connection, query, files.c.picture, ids):
@@ -56,7 +68,7 @@ def picture_rows(connection: Connection, ids: Iterable[int]) -> dict[int, Row[An
 
 def ids_of_digests(connection: Connection, digests: Iterable[bytes]) -> dict[bytes, int]:
     rows = where_in(connection, select(pictures.c.digest, pictures.c.id), pictures.c.digest, digests)
-    return {digest: picture for digest, picture in rows}  # noqa: C416
+    return {row.digest: row.id for row in rows}
 
 
 def known_sizes(connection: Connection, sizes: Iterable[int]) -> set[int]:
@@ -67,38 +79,101 @@ def has_pictures(connection: Connection) -> bool:
     return connection.scalar(select(files.c.picture).where(files.c.picture > 0).limit(1)) is not None
 
 
-def orphans() -> Select[Any]:
-    return select(released.c.picture).where(~exists().where(files.c.picture == released.c.picture))
+def _absent_pictures() -> Select[Any]:
+    """Those that no file holds. They are in no result."""
+    return select(vanished.c.picture).distinct().where(~exists().where(files.c.picture == vanished.c.picture))
+
+
+def is_present() -> ColumnElement[bool]:
+    """A condition on the table of pictures."""
+    return pictures.c.id.not_in(_absent_pictures())
+
+
+def count_stored_pictures(connection: Connection) -> int:
+    """The absent ones included."""
+    return connection.execute(select(func.count()).select_from(pictures)).scalar_one()
 
 
 def count_pictures(connection: Connection) -> int:
-    stored = connection.execute(select(func.count()).select_from(pictures)).scalar_one()
-    return stored - connection.execute(select(func.count()).select_from(orphans().subquery())).scalar_one()
+    absent = connection.execute(select(func.count()).select_from(_absent_pictures().subquery())).scalar_one()
+    return count_stored_pictures(connection) - absent
 
 
-def _release(connection: Connection, paths: Sequence[str]) -> None:
-    held = {row.picture for row in where_in(connection, select(files.c.picture), files.c.path, paths)} - {None}
+def count_files(connection: Connection) -> int:
+    """Those that hold a picture."""
+    return connection.execute(select(func.count(files.c.picture))).scalar_one()
+
+
+def failed_files(connection: Connection) -> list[tuple[str, str]]:
+    """Each with the reason."""
+    query = select(files.c.path, files.c.failure).where(files.c.picture.is_(None))
+    return [(path, reason) for path, reason in connection.execute(query)]
+
+
+def damaged_files(connection: Connection) -> list[tuple[str, str]]:
+    query = select(files.c.path, pictures.c.damage).join(pictures).where(pictures.c.damage.is_not(None))
+    return [(path, damage) for path, damage in connection.execute(query)]
+
+
+def put_pictures(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
+    """A digest that is known keeps its row."""
+    if rows:
+        connection.execute(pictures.insert().prefix_with("OR IGNORE"), rows)
+
+
+def _note_vanishing(connection: Connection, paths: Sequence[str]) -> None:
+    now = int(time.time())
+    held = [row for row in files_at(connection, paths).values() if row.picture]
     if held:
-        connection.execute(released.insert().prefix_with("OR IGNORE"), [{"picture": picture} for picture in held])
+        rows = [{"picture": row.picture, "path": row.path, "since": now} for row in held]
+        connection.execute(vanished.insert().prefix_with("OR REPLACE"), rows)
 
 
 def put_files(connection: Connection, rows: Sequence[FileRow]) -> None:
     if rows:
-        _release(connection, [row.path for row in rows])
+        _note_vanishing(connection, [row.path for row in rows])
         connection.execute(files.insert().prefix_with("OR REPLACE"), [row._asdict() for row in rows])
 
 
 def forget_files(connection: Connection, paths: Sequence[str]) -> None:
     if paths:
-        _release(connection, paths)
+        _note_vanishing(connection, paths)
         connection.execute(files.delete().where(files.c.path == bindparam("gone")), [{"gone": path} for path in paths])
 
 
-def sweep(connection: Connection) -> int:
-    """Deletes the pictures that no file holds any more, with their features."""
-    deleted = connection.execute(pictures.delete().where(pictures.c.id.in_(orphans()))).rowcount
-    connection.execute(released.delete())
-    return deleted
+def vanished_files(connection: Connection) -> list[tuple[str, int]]:
+    """Paths, with the picture that each held."""
+    return [(row.path, row.picture) for row in connection.execute(select(vanished))]
+
+
+def has_vanished_under(connection: Connection, path: str) -> bool:
+    return connection.scalar(select(vanished.c.picture).where(under(vanished.c.path, path)).limit(1)) is not None
+
+
+def sweep(connection: Connection, at_once: Iterable[str] = ()) -> list[bytes]:
+    """Deletes the pictures that have been absent for too long, or that were under the given paths.
+
+    Returns their digests.
+    """
+    connection.execute(vanished.delete().where(exists().where(files.c.picture == vanished.c.picture)))
+    is_too_old = vanished.c.since < time.time() - KEPT_DAYS * 86_400
+    last_seen = select(vanished.c.picture).group_by(vanished.c.picture).having(func.min(is_too_old) == 1)
+    doomed = [last_seen, *(select(vanished.c.picture).where(under(vanished.c.path, path)) for path in at_once)]
+    digests: list[bytes] = []
+    for chosen in doomed:
+        digests += connection.scalars(select(pictures.c.digest).where(pictures.c.id.in_(chosen)))
+        connection.execute(pictures.delete().where(pictures.c.id.in_(chosen)))
+    return digests
+
+
+def known_raw_pairs(connection: Connection, paths: Iterable[str]) -> dict[str, str]:
+    return {row.path: row.stamp for row in where_in(connection, select(raw_pairs), raw_pairs.c.path, paths)}
+
+
+def put_raw_pairs(connection: Connection, stamps: Mapping[str, str]) -> None:
+    if stamps:
+        rows = [{"path": path, "stamp": stamp} for path, stamp in stamps.items()]
+        connection.execute(raw_pairs.insert().prefix_with("OR REPLACE"), rows)
 
 
 def known_roots(connection: Connection) -> dict[str, list[str]]:
@@ -119,7 +194,6 @@ def put_mounts(connection: Connection, paths: Iterable[str]) -> None:
         connection.execute(mounts.insert().prefix_with("OR IGNORE"), {"path": path})
 
 
-def forget_roots_under(connection: Connection, path: str) -> int:
-    return sum(
-        connection.execute(table.delete().where(under(table.c.path, path))).rowcount for table in (roots, mounts)
-    )
+def forget_folders_under(connection: Connection, path: str) -> None:
+    for table in (roots, mounts, raw_pairs):
+        connection.execute(table.delete().where(under(table.c.path, path)))

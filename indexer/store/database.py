@@ -2,133 +2,158 @@
 
 import os
 import sqlite3
-import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import TypeVar
 
-import msgspec
-from sqlalchemy import Connection, QueuePool, create_engine, select
+from sqlalchemy import Connection, QueuePool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from indexer.decode.formats import IMAGE_SUFFIXES, suffix_of
-from indexer.errors import LookalikeError
-from indexer.presets import Recipe
-from indexer.progress import log
-from indexer.store import schema
+from indexer.errors import DamageError, LookalikeError, UnwritableError
+from indexer.store import connections
+from indexer.store.locks import locked
 
-T = TypeVar("T")
+# The version that this release writes; see migrations.py.
+FORMAT = 2
 FILE_NAME = "collection.sqlite"
 _APPLICATION_ID = int.from_bytes(b"LKLK")
 
-
-class Settings(msgspec.Struct, frozen=True):
-    recipe: Recipe
-    text: bool = False
-    # Some pictures may still lack their text embedding.
-    text_pending: bool = False
+# Outside this package it is only passed on, to the functions here that take a connection.
+Transaction = Connection
 
 
 class Database:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        if not (folder / FILE_NAME).exists():
-            if folder.is_dir() and any(suffix_of(name) in IMAGE_SUFFIXES for name in os.listdir(folder)):
-                raise LookalikeError(f"{folder} holds photos: give the collection a folder of its own")
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._engine = create_engine("sqlite://", creator=self._connect, poolclass=QueuePool, max_overflow=-1)
-        try:
-            with self.reading() as connection:
-                is_current = self._version(connection) == schema.format_version()
-            if not is_current:
-                self._create_or_migrate()
-        except BaseException:
-            self.close()
-            raise
-
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.folder / FILE_NAME, 120, isolation_level=None, check_same_thread=False)
-        connection.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=8388608")
-        return connection
-
-    def _version(self, connection: Connection) -> int:
-        application, version, tables = connection.exec_driver_sql(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-        ).one()
-        if tables and application != _APPLICATION_ID:
-            raise LookalikeError(f"{self.folder / FILE_NAME} is not a Lookalike collection")
-        if version > schema.format_version():
-            raise LookalikeError(
-                f"{self.folder} has format {version}, newer than this release's {schema.format_version()}: "
-                "upgrade Lookalike to open it"
-            )
-        return version
-
-    def _create_or_migrate(self) -> None:
-        # SQLite does not wait its turn to change the journal mode.
-        with self.locked("schema"):
-            with self._transaction("PRAGMA page_size=2048") as connection:
-                connection.exec_driver_sql("PRAGMA auto_vacuum=FULL")
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-            with self.writing() as connection:
-                if version := self._version(connection):
-                    for migrate in schema.MIGRATIONS[version - 1 :]:
-                        migrate(connection)
-                else:
-                    schema.metadata.create_all(connection, checkfirst=False)
-                    connection.exec_driver_sql(f"PRAGMA application_id={_APPLICATION_ID}")
-                connection.exec_driver_sql(f"PRAGMA user_version={schema.format_version()}")
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.is_writable = True
+        self._engine = create_engine(
+            "sqlite://", creator=lambda: connections.connect(file), poolclass=QueuePool, max_overflow=-1
+        )
+        self.cleanup = ExitStack()
 
     @contextmanager
     def _transaction(self, opening: str) -> Iterator[Connection]:
         try:
             with self._engine.begin() as connection:
+                if isinstance(connection.connection.dbapi_connection, connections.Snapshot):
+                    connection.detach()
                 connection.exec_driver_sql(opening)
                 yield connection
         except DBAPIError as error:
-            if "malformed" in str(error.orig) or "not a database" in str(error.orig):
-                advice = "restore it from a backup, or move the folder away and index again"
-            else:
-                advice = "check the free space and permissions there, then run again; finished work is kept"
-            raise LookalikeError(f"{self.folder / FILE_NAME}: {error.orig}: {advice}") from error
+            raise connections.explained(error.orig or error, self.file) from error
 
-    def reading(self) -> AbstractContextManager[Connection]:
+    def reading(self) -> AbstractContextManager[Transaction]:
         """One consistent view, whatever a writer does meanwhile."""
         return self._transaction("BEGIN")
 
-    def writing(self) -> AbstractContextManager[Connection]:
+    def writing(self) -> AbstractContextManager[Transaction]:
+        if not self.is_writable:
+            raise UnwritableError(
+                "the collection is read-only, or its disk is full: check its permissions and free space"
+            )
         return self._transaction("BEGIN IMMEDIATE")
-
-    @contextmanager
-    def locked(self, name: str = "writer") -> Iterator[None]:
-        """Excludes other threads and processes. The system frees the lock when its holder dies."""
-        from filelock import FileLock, Timeout
-
-        lock, note = FileLock(self.folder / f"{name}.lock"), self.folder / f"{name}.holder"
-        try:
-            lock.acquire(timeout=0.5 if name == "writer" else -1)
-        except Timeout:
-            holder = note.read_text(errors="replace") if note.exists() else "another process"
-            log.warning("Waiting for %s, which holds the collection", holder)
-            lock.acquire()
-        try:
-            if name == "writer":
-                command = " ".join([os.path.basename(sys.argv[0]), *sys.argv[1:4]])
-                note.write_text(f"process {os.getpid()} ({command})", errors="replace")
-            yield
-        finally:
-            lock.release()
 
     def close(self) -> None:
         self._engine.dispose()
+        self.cleanup.close()
+
+    def faults(self) -> list[str]:
+        """What SQLite finds wrong with its own file."""
+        with self.reading() as connection:
+            found = [fault for (fault,) in connection.exec_driver_sql("PRAGMA integrity_check(5)") if fault != "ok"]
+            orphans = connection.exec_driver_sql("PRAGMA foreign_key_check")
+            return found + [f"{row[0]} refers to a missing row" for row in orphans]
+
+    def version(self, connection: Connection) -> int:
+        application, version, tables = connection.exec_driver_sql(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).one()
+        if not tables:
+            raise _emptied(self.file)
+        if application != _APPLICATION_ID or version < 1:
+            raise LookalikeError(f"{self.file} is not a Lookalike collection")
+        if version > FORMAT:
+            raise LookalikeError(
+                f"{self.file.parent} has format {version}, newer than this release's {FORMAT}: "
+                "upgrade Lookalike to open it"
+            )
+        return version
+
+    def create_tables(self) -> None:
+        from indexer.store.migrations import create_tables
+
+        with self._transaction("PRAGMA page_size=2048") as connection:
+            connection.exec_driver_sql("PRAGMA auto_vacuum=FULL")
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        with self.writing() as connection:
+            create_tables(connection)
+            connection.exec_driver_sql(f"PRAGMA application_id={_APPLICATION_ID}")
+            connection.exec_driver_sql(f"PRAGMA user_version={FORMAT}")
+
+    def migrate(self) -> None:
+        """All or nothing."""
+        from indexer.store.migrations import MIGRATIONS
+
+        with self.writing() as connection:
+            for step in MIGRATIONS[self.version(connection) - 1 :]:
+                step(connection)
+            connection.exec_driver_sql(f"PRAGMA user_version={FORMAT}")
 
 
-def read_document(connection: Connection, name: str, kind: type[T]) -> T | None:
-    body = connection.scalar(select(schema.documents.c.body).where(schema.documents.c.name == name))
-    return None if body is None else msgspec.json.decode(body, type=kind)
+def _emptied(file: Path) -> DamageError:
+    return DamageError(f"{file} is empty: restore it from a backup, or delete that file and index again")
 
 
-def write_document(connection: Connection, name: str, document: object) -> None:
-    row = {"name": name, "body": msgspec.json.encode(document)}
-    connection.execute(schema.documents.insert().prefix_with("OR REPLACE"), row)
+def _create(file: Path) -> None:
+    """The file appears whole, so an empty one is always a damaged one."""
+    folder = file.parent
+    if folder.is_dir() and any(suffix_of(name) in IMAGE_SUFFIXES for name in os.listdir(folder)):
+        raise LookalikeError(f"{folder} holds photos: give the collection a folder of its own")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with locked(folder, "schema"):
+        if file.exists():
+            return
+        for leftover in [*folder.glob("draft.sqlite*"), *folder.glob(f"{FILE_NAME}-*")]:
+            leftover.unlink()
+        with closing(Database(folder / "draft.sqlite")) as draft:
+            draft.create_tables()
+        draft.file.replace(file)
+
+
+def _migrated_copy(file: Path) -> Database:
+    """Of an older collection that cannot be changed where it lies."""
+    import tempfile
+
+    scratch = tempfile.TemporaryDirectory(prefix="lookalike-")
+    copy = Database(Path(scratch.name, FILE_NAME))
+    copy.cleanup.enter_context(scratch)
+    try:
+        with closing(connections.connect(file)) as source, closing(connections.connect(copy.file)) as target:
+            source.backup(target)
+        copy.migrate()
+    except sqlite3.Error as error:
+        raise connections.explained(error, copy.file) from error
+    copy.is_writable = False
+    return copy
+
+
+def open_database(folder: Path) -> Database:
+    """Creates it, or brings it up to this release's format, if need be."""
+    file = folder / FILE_NAME
+    if not file.exists():
+        _create(file)
+    if not file.stat().st_size:  # SQLite would take it for a new one, and delete its log.
+        raise _emptied(file)
+    with ExitStack() as on_failure:
+        database = on_failure.enter_context(closing(Database(file)))
+        with database.reading() as connection:
+            is_current = database.version(connection) == FORMAT
+        if not is_current:
+            try:
+                with locked(folder, "writer"):
+                    database.migrate()
+            except UnwritableError:
+                return _migrated_copy(file)
+        on_failure.pop_all()
+    return database

@@ -9,11 +9,12 @@ import msgspec
 import numpy as np
 
 from indexer.arrays import Array
+from indexer.store.projection import Projection, unpack_projection
 
 IDS, VECTORS, PROJECTION = "ids.i64", "vectors.f16", "projection.bin"
 
 
-class Seal(msgspec.Struct, frozen=True):
+class FileState(msgspec.Struct, frozen=True):
     """Covers the first `size` bytes. Anything after them is left over from an interrupted append."""
 
     size: int = 0
@@ -31,55 +32,76 @@ class Manifest(msgspec.Struct):
     serial: int = 0
     # This many of the first rows are in the clusters too.
     clustered: int = 0
-    files: dict[str, Seal] = {}
+    files: dict[str, FileState] = {}
 
     @property
     def clusters_file(self) -> str:
         return f"clusters-{self.clustered}.faiss"
+
+    def is_consistent(self, key: str) -> bool:
+        """Whether its figures agree with each other, and its folder is one of that space's."""
+        sizes = {name: state.size for name, state in self.files.items()}
+        return (
+            self.folder.rpartition(".")[0] == key
+            and self.fitted > 0
+            and sizes.get(IDS) == 8 * self.rows
+            and sizes.get(VECTORS) == 2 * self.rows * self.width
+            and sizes.keys() - {IDS, VECTORS, PROJECTION} == ({self.clusters_file} if self.clustered else set())
+        )
 
 
 def mapped_vectors(folder: Path, manifest: Manifest) -> Array:
     return np.memmap(folder / VECTORS, "<f2", "r", shape=(manifest.rows, manifest.width)).view(np.ndarray)
 
 
-def append(path: Path, seal: Seal, pieces: Iterable[bytes]) -> Seal:
-    """Bytes under an earlier seal never change, so readers that mapped them are safe."""
-    size, checksum = seal.size, seal.checksum
+def projection_in(folder: Path, manifest: Manifest) -> Projection | None:
+    return unpack_projection((folder / PROJECTION).read_bytes()) if PROJECTION in manifest.files else None
+
+
+def append(path: Path, state: FileState, pieces: Iterable[bytes]) -> FileState:
+    """Bytes under an earlier state never change, so readers that mapped them are safe."""
+    size, checksum = state.size, state.checksum
     with path.open("ab") as file:
-        file.truncate(size)
+        if file.tell() > size:  # Windows refuses to cut a mapped file, even to its own length.
+            file.truncate(size)
         for piece in pieces:
             size, checksum = size + file.write(piece), zlib.crc32(piece, checksum)
         file.flush()
         os.fsync(file.fileno())
-    return Seal(size, checksum, path.stat().st_mtime_ns)
+    return FileState(size, checksum, path.stat().st_mtime_ns)
 
 
-def seal_of(path: Path, size: int | None = None) -> Seal:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
-        status, checksum = os.fstat(file.fileno()), 0
+def state_of(path: Path, size: int | None = None) -> FileState:
+    """Of the first `size` bytes, or of all."""
+    with path.open("rb") as file:
+        status = os.fstat(file.fileno())
+        checksum = 0
         size = status.st_size if size is None else min(size, status.st_size)
         while block := file.read(min(1 << 20, size - file.tell())):
             checksum = zlib.crc32(block, checksum)
-    return Seal(size, checksum, status.st_mtime_ns)
+    return FileState(size, checksum, status.st_mtime_ns)
 
 
 def looks_intact(folder: Path, manifest: Manifest) -> bool:
     """By size and time alone, which costs nothing."""
     try:
-        statuses = [((folder / name).stat(), seal) for name, seal in manifest.files.items()]
+        statuses = [((folder / name).stat(), state) for name, state in manifest.files.items()]
     except OSError:
         return False
-    return all((status.st_size, status.st_mtime_ns) == (seal.size, seal.modified) for status, seal in statuses)
+    return all((status.st_size, status.st_mtime_ns) == (state.size, state.modified) for status, state in statuses)
 
 
-def verify(folder: Path, manifest: Manifest) -> bool:
-    """By checksum. Renews the seals of files that were only touched, copied or partly appended to."""
-    for name, seal in manifest.files.items():
-        try:
-            if seal_of(folder / name, seal.size).checksum != seal.checksum:
-                return False
-        except OSError:
-            return False
-        manifest.files[name] = append(folder / name, seal, [])
-    return True
+def is_intact(folder: Path, manifest: Manifest) -> bool:
+    """By checksum."""
+    try:
+        return all(
+            state_of(folder / name, state.size).checksum == state.checksum for name, state in manifest.files.items()
+        )
+    except OSError:
+        return False
+
+
+def renew_states(folder: Path, manifest: Manifest) -> None:
+    """For intact files that were touched, copied or partly appended to."""
+    for name, state in manifest.files.items():
+        manifest.files[name] = append(folder / name, state, [])

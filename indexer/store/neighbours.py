@@ -3,6 +3,7 @@
 FAISS is imported where it is needed: numpy finishes the smallest jobs before it has loaded.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -104,6 +105,8 @@ def write_clusters(halves: Array, earlier: Path | None, target: Path) -> None:
         index.add(widened(halves[start : start + BLOCK]))
     with target.open("wb") as file:
         faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def map_clusters(path: Path) -> Any:

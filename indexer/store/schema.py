@@ -1,18 +1,10 @@
-"""The tables, and the steps from each older format to the next. docs/storage.md describes them."""
+"""The tables of files, pictures and features. Other modules add theirs; docs/storage.md describes all."""
 
 import os
-from collections.abc import Callable
 from typing import Any
 
-from sqlalchemy import Column, Connection, ForeignKey, Integer, LargeBinary, MetaData, Table, Text, TypeDecorator
+from sqlalchemy import Column, ForeignKey, Integer, LargeBinary, MetaData, Table, Text, TypeDecorator
 from sqlalchemy import UniqueConstraint as Unique
-
-# MIGRATIONS[0] takes format 1 to format 2, and so on. They run in one transaction, with the change of version.
-MIGRATIONS: list[Callable[[Connection], None]] = []
-
-
-def format_version() -> int:
-    return 1 + len(MIGRATIONS)
 
 
 class OsText(TypeDecorator[str]):
@@ -63,37 +55,34 @@ files = Table(
     sqlite_with_rowid=False,
 )
 
-# Pictures that lost a file. They stay until the run ends, since they may turn up at another path.
-released = Table("released", metadata, Column("picture", Integer, primary_key=True))
+# Where a picture's file was until `since`, in Unix seconds. Its features are kept for a while, in case it returns.
+vanished = Table(
+    "vanished",
+    metadata,
+    Column("picture", ForeignKey("pictures.id", ondelete="CASCADE"), primary_key=True),
+    Column("path", OsText, primary_key=True),
+    Column("since", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# RAW files that show the same as the JPEG of their name, and so are not indexed. The stamp covers both files.
+raw_pairs = Table(
+    "raw_pairs",
+    metadata,
+    Column("path", OsText, primary_key=True),
+    Column("stamp", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
 
 features = Table(
     "features",
     metadata,
     Column("serial", Integer, primary_key=True),
     Column("picture", ForeignKey("pictures.id", ondelete="CASCADE"), nullable=False),
+    # The key of the feature.
     Column("part", Text, nullable=False),
     Column("checksum", Integer, nullable=False),
     Column("data", LargeBinary, nullable=False),
     Unique("picture", "part"),
     sqlite_autoincrement=True,  # A derived index holds every row up to some serial.
-)
-
-classifiers = Table(
-    "classifiers",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("description", Text, nullable=False),
-    Column("weights", LargeBinary, nullable=False),
-)
-
-# By digest, so that a label follows its picture wherever it goes.
-labels = Table(
-    "labels",
-    metadata,
-    Column("classifier", Text, ForeignKey("classifiers.name", ondelete="CASCADE"), primary_key=True),
-    Column("digest", LargeBinary, primary_key=True),
-    Column("label", Text, primary_key=True),
-    # 1: the label applies. 0: the picture counts neither for nor against it.
-    Column("sign", Integer, nullable=False),
-    sqlite_with_rowid=False,
 )

@@ -1,15 +1,16 @@
 """Searches one state of a derived index: exactly while it is small, then through clusters with exact re-scoring."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from indexer.arrays import Array
 from indexer.store import neighbours
-from indexer.store.index_files import IDS, PROJECTION, Manifest, mapped_vectors
-from indexer.store.projection import unpack_projection
+from indexer.store.index_files import IDS, Manifest, mapped_vectors, projection_in
+from indexer.store.projection import Projection
 
 # Longer lists are searched exactly.
 _MAX_APPROXIMATE_COUNT = 1000
@@ -17,16 +18,32 @@ _MAX_CACHED_BYTES = 80 << 20
 
 
 class VectorIndex:
-    """It may still hold removed pictures: callers drop ids that the database no longer knows."""
+    """It may still hold removed and absent pictures: callers drop the ids that have no file."""
 
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self.manifest = manifest
-        self.ids = np.memmap(folder / IDS, "<i8", "r", shape=manifest.rows).view(np.ndarray)
-        self._halves = mapped_vectors(folder, manifest)
-        self._projection = (
-            unpack_projection((folder / PROJECTION).read_bytes()) if PROJECTION in manifest.files else None
-        )
-        self._clusters = neighbours.map_clusters(folder / manifest.clusters_file) if manifest.clustered else None
+    def __init__(
+        self, ids: Array, halves: Array, projection: Projection | None, clusters: Any = None, clustered: int = 0
+    ) -> None:
+        """`halves` are the vectors in float16. The first `clustered` of them are in the FAISS index `clusters`."""
+        self.ids = ids
+        self.width = halves.shape[1]
+        self.clustered = clustered
+        self._halves = halves
+        self._projection = projection
+        self._clusters = clusters
+
+    @classmethod
+    def mapped(cls, folder: Path, manifest: Manifest) -> "VectorIndex":
+        ids = np.memmap(folder / IDS, "<i8", "r", shape=manifest.rows).view(np.ndarray)
+        clusters = neighbours.map_clusters(folder / manifest.clusters_file) if manifest.clustered else None
+        return cls(ids, mapped_vectors(folder, manifest), projection_in(folder, manifest), clusters, manifest.clustered)
+
+    def extended(self, blocks: Sequence[tuple[Array, Array]]) -> "VectorIndex":
+        """A copy in memory, with further blocks of ids and vectors."""
+        if not blocks:
+            return self
+        ids = np.concatenate([self.ids, *(ids for ids, _ in blocks)])
+        halves = np.concatenate([self._halves, *(halves for _, halves in blocks)])
+        return VectorIndex(ids, halves, self._projection, self._clusters, self.clustered)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -49,7 +66,7 @@ class VectorIndex:
     @cached_property
     def _recent(self) -> list[tuple[Array, Array]]:
         """The rows outside the clusters, ready to search."""
-        start = self.manifest.clustered
+        start = self.clustered
         return [(np.arange(start, len(self)), self.vectors(slice(start, None)))] if start < len(self) else []
 
     def nearest(self, queries: Array, count: int, exact: bool = False) -> tuple[Array, Array]:
@@ -60,8 +77,8 @@ class VectorIndex:
             rows = neighbours.approximate_neighbours(queries, self._clusters, 2 * count + 20)
             vectors = self.vectors(rows.ravel()).reshape(*rows.shape, -1)
             found.append((np.where(rows < 0, -np.inf, (vectors @ queries[:, :, None])[..., 0]), rows))
-        start = self.manifest.clustered if found else 0
-        is_cached = start == self.manifest.clustered and 2 * self._halves[start:].nbytes <= _MAX_CACHED_BYTES
+        start = self.clustered if found else 0
+        is_cached = start == self.clustered and 2 * self._halves[start:].nbytes <= _MAX_CACHED_BYTES
         for rows, vectors in self._recent if is_cached else self._blocks(np.arange(start, len(self))):
             scores, positions = neighbours.exact_neighbours(queries, vectors, count)
             found.append((scores, rows[positions]))

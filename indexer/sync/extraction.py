@@ -3,29 +3,39 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from typing import NamedTuple
 
+from indexer.features.feature import Feature
+from indexer.features.jobs import Job, Outcome
 from indexer.progress import progress_bar
-from indexer.workers.messages import Outcome, Task
+from indexer.workers.extraction import extract
 
 _SAVE_SECONDS = 0.5
 _SAVE_FILES = 1000
 
 
-def extract(task: Task, paths: Sequence[str], save: Callable[[list[Outcome]], None], ray: str | None = None) -> None:
-    if not paths:
+class Hardware(NamedTuple):
+    """Where features are computed."""
+
+    device: str = "auto"
+    # The address of a Ray cluster, to use in place of local workers.
+    ray: str | None = None
+
+
+def extract_and_save(
+    features: Sequence[Feature],
+    jobs: Sequence[Job],
+    side: int,
+    hardware: Hardware,
+    save: Callable[[list[Outcome]], None],
+) -> None:
+    if not jobs:
         return
-    if ray:
-        from indexer.workers.ray_data import describe_on_ray
-
-        batches = describe_on_ray(ray, task, paths)
-    else:
-        from indexer.workers.pool import describe_locally
-
-        batches = describe_locally(task, paths)
+    batches = extract(features, jobs, side, hardware.device, hardware.ray)
     unsaved: list[Outcome] = []
     saved_at = time.monotonic()
     try:
-        with closing(batches), progress_bar("Indexing", len(paths)) as advance:
+        with closing(batches), progress_bar("Indexing", len(jobs)) as advance:
             for outcomes in batches:
                 unsaved += outcomes
                 advance(len(outcomes))

@@ -16,6 +16,8 @@ class IndexReport:
     moved: int = 0
     removed: int = 0
     unchanged: int = 0
+    # Video files, which are skipped.
+    videos: int = 0
     # Files that hold no usable picture, whether this run or an earlier one found out.
     failed: list[Problem] = field(default_factory=list)
     # Indexed by this run, though part of the picture is missing.

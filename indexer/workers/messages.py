@@ -4,16 +4,18 @@ from typing import IO, Any
 
 import msgspec
 
-from indexer.presets import Recipe
+from indexer.features.jobs import Job, Outcome, Task
 
 
-class Task(msgspec.Struct, frozen=True):
-    """What to compute for every file of a run."""
+class Setup(msgspec.Struct, tag=True):
+    """Opens a run."""
 
-    recipe: Recipe
-    describe: bool = True
-    text: bool = False
-    device: str = "auto"
+    task: Task
+    files: int
+
+
+class Work(msgspec.Struct, tag=True):
+    jobs: dict[int, Job]
 
 
 class Ready(msgspec.Struct, tag=True):
@@ -23,32 +25,21 @@ class Ready(msgspec.Struct, tag=True):
     seconds_a_picture: float | None
 
 
+class Notice(msgspec.Struct, tag=True):
+    """A message for the user."""
+
+    level: int
+    message: str
+
+
 class Fatal(msgspec.Struct, tag=True):
     """No file is to blame, and the run cannot go on."""
 
     message: str
 
 
-class Described(msgspec.Struct, tag=True):
-    path: bytes
-    digest: bytes
-    size: int
-    width: int
-    height: int
-    taken: str | None
-    damage: str | None
-    parts: dict[str, bytes]
-
-
-class Failed(msgspec.Struct, tag=True):
-    path: bytes
-    reason: str
-    # The fault may pass without the file changing: a network drive's hiccup, a missing extra.
-    passing: bool = False
-
-
-Outcome = Described | Failed
-Reply = Ready | Fatal | list[Outcome]
+Request = Setup | Work
+Reply = Ready | Notice | Fatal | list[Outcome]
 
 
 def send(pipe: IO[bytes], message: object) -> None:

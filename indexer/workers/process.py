@@ -1,22 +1,29 @@
 """A worker process. Its threads each decode and infer, sharing one copy of the models."""
 
+import gc
+import logging
+import math
 import os
 import queue
 import sys
 import threading
 import time
+import warnings
 from contextlib import suppress
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from indexer.errors import reason_of
-from indexer.features.engine import Engine, open_engine
-from indexer.features.zoo import Graph
+from indexer.features.extractor import Extractor
+from indexer.features.jobs import Job
+from indexer.features.regions import RegionCodes
 from indexer.locations import usable_cores
-from indexer.presets import Recipe
-from indexer.workers.describe import Describer
-from indexer.workers.messages import Fatal, Ready, Task, receive, send
+from indexer.models.graph import Graph
+from indexer.progress import log
+from indexer.runtime.cpu import onnx_runtime
+from indexer.runtime.engine import Engine, open_engine
+from indexer.workers.messages import Fatal, Notice, Ready, Request, Setup, receive, send
 
 # Beyond these, threads queue for the interpreter's lock and another process does better.
 _CPU_THREADS = 8
@@ -25,55 +32,85 @@ _FILES_WORTH_A_GPU = 300
 _FILES_WORTH_ANOTHER_GPU_PROCESS = 10_000
 
 
-def _seconds_for_crops(engine: Engine, recipe: Recipe) -> float:
-    graph = Graph(recipe.network, "layers")
+class _Plan(NamedTuple):
+    processes: int
+    threads: int
+    batch: int
+
+
+def _plan(engine: Engine, files: int, is_literal: bool) -> _Plan:
+    cores = usable_cores()
+    if engine.batch == 1:
+        busy_cores = min(cores, files)
+        processes = math.ceil(busy_cores / _CPU_THREADS)
+        return _Plan(processes, math.ceil(busy_cores / processes), 1)
+    processes = max(1, min(cores // _GPU_THREADS, 4, files // _FILES_WORTH_ANOTHER_GPU_PROCESS))
+    if is_literal:  # One picture's crops fill a batch.
+        return _Plan(processes, min(cores, 8), 1)
+    return _Plan(processes, max(2, min(cores // processes, 8)), engine.batch)
+
+
+def _seconds_for_crops(engine: Engine, literal: RegionCodes) -> float:
+    graph = Graph(literal.network, "layers")
     crops = np.zeros((max(engine.batch, 4), graph.side, graph.side, 3), np.uint8)
     engine.run(graph, crops, outputs=[3])
     start = time.perf_counter()
     engine.run(graph, crops, outputs=[3])
-    return (time.perf_counter() - start) / len(crops) * recipe.region_count
+    return (time.perf_counter() - start) / len(crops) * literal.region_count
 
 
-class Worker:
+class Worker(logging.Handler):
+    """Serves one run after another, and passes its log on to the parent."""
+
     def __init__(self, replies: IO[bytes]) -> None:
+        super().__init__()
+        self.jobs: queue.SimpleQueue[tuple[int, Job]] = queue.SimpleQueue()
         self._replies = replies
         self._sending = threading.Lock()
-        self.paths: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._engine: Engine | None = None
+        self._threads = 0
 
     def _reply(self, message: object) -> None:
         with self._sending, suppress(BrokenPipeError):
             send(self._replies, message)
 
-    def start(self, task: Task, files: int) -> None:
-        cores, is_literal = usable_cores(), task.recipe.codes == "literal"
-        too_small = task.device == "auto" and files < _FILES_WORTH_A_GPU and not is_literal
+    def emit(self, record: logging.LogRecord) -> None:
+        self._reply(Notice(record.levelno, record.getMessage()))
+
+    def start(self, setup: Setup) -> None:
         try:
-            engine = open_engine("cpu" if too_small else task.device, threads=max(1, cores // files))
-            describer = Describer(task, engine)
-            seconds = _seconds_for_crops(engine, task.recipe) if is_literal and task.describe else None
+            self._reply(self._ready_for(setup))
         except Exception as error:
             self._reply(Fatal(reason_of(error)))
-            return
-        if engine.batch > 1:
-            processes = max(1, min(cores // _GPU_THREADS, 4, files // _FILES_WORTH_ANOTHER_GPU_PROCESS))
-            threads = min(cores, 8) if is_literal else max(2, min(cores // processes, 8))
-        else:
-            processes = -(-min(cores, files) // _CPU_THREADS)
-            threads = -(-min(cores, files) // processes)
-            seconds = seconds and seconds / (threads * processes)
-        batch = 1 if is_literal else engine.batch
-        self._reply(Ready(2 * threads * batch, processes, seconds))
-        for _ in range(threads):
-            threading.Thread(target=self._work, args=(describer, batch), daemon=True).start()
 
-    def _work(self, describer: Describer, batch: int) -> None:
+    def _ready_for(self, setup: Setup) -> Ready:
+        features = setup.task.features()
+        literal = next((one for one in features if isinstance(one, RegionCodes) and one.codes == "literal"), None)
+        if self._engine is None:
+            has_networks = any(feature.graphs for feature in features)
+            is_large = literal or setup.files >= _FILES_WORTH_A_GPU
+            device = setup.task.device if setup.task.device == "cuda" or (has_networks and is_large) else "cpu"
+            self._engine = open_engine(device, threads=max(1, min(usable_cores() // setup.files, 4)))
+        self._extractor = Extractor(setup.task, self._engine)
+        self._engine = self._extractor.engine
+        plan = _plan(self._engine, setup.files, is_literal=literal is not None)
+        self._batch = plan.batch
+        while self._threads < plan.threads:
+            self._threads += 1
+            threading.Thread(target=self._work, daemon=True).start()
+        seconds = _seconds_for_crops(self._engine, literal) if literal else None
+        if seconds and self._engine.batch == 1:
+            seconds /= plan.threads * plan.processes
+        return Ready(2 * plan.threads * plan.batch, plan.processes, seconds)
+
+    def _work(self) -> None:
         try:
             while True:
-                paths = [self.paths.get()]
+                jobs = [self.jobs.get()]
                 with suppress(queue.Empty):
-                    while len(paths) < batch:
-                        paths.append(self.paths.get_nowait())
-                self._reply(describer(paths))
+                    while len(jobs) < min(self._batch, self._extractor.engine.batch):
+                        jobs.append(self.jobs.get_nowait())
+                self._reply(self._extractor(dict(jobs)))
         except Exception as error:
             self._reply(Fatal(reason_of(error)))
 
@@ -81,18 +118,20 @@ class Worker:
 def main() -> None:
     worker = Worker(os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # Whatever a library prints must not get among the replies.
-    if opening := receive(sys.stdin.buffer, tuple[Task, int]):
-        threading.Thread(target=worker.start, args=opening, daemon=True).start()
-        # The pipe closes when the parent ends, however it ends.
-        while paths := receive(sys.stdin.buffer, list[bytes]):
-            for path in paths:
-                worker.paths.put(path)
+    warnings.filterwarnings("ignore", module="PIL")
+    log.addHandler(worker)
+    log.setLevel(logging.INFO)
+    onnx_runtime()  # Imported while the parent is still getting ready.
+    gc.freeze()
+    # The pipe closes when the parent ends, however it ends.
+    while request := receive(sys.stdin.buffer, Request):
+        if isinstance(request, Setup):
+            threading.Thread(target=worker.start, args=(request,), daemon=True).start()
+        else:
+            for numbered in request.jobs.items():
+                worker.jobs.put(numbered)
     os._exit(0)
 
 
 if __name__ == "__main__":
-    import logging
-
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("lookalike").setLevel(int(sys.argv[1]))
     main()

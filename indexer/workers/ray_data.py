@@ -10,7 +10,7 @@ from unittest.mock import patch
 import msgspec
 
 from indexer.errors import LookalikeError, reason_of, require_extra
-from indexer.workers.messages import Outcome, Task
+from indexer.features.jobs import Job, Outcome, Task
 
 _QUIET_AND_PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -23,16 +23,18 @@ _RESTARTS = 8
 
 class _Actor:
     def __init__(self, task: bytes) -> None:
-        from indexer.features.engine import open_engine
-        from indexer.workers.describe import Describer
+        from indexer.features.extractor import Extractor
+        from indexer.runtime.engine import open_engine
 
         decoded = msgspec.msgpack.decode(task, type=Task)
-        self._describer = Describer(decoded, open_engine(decoded.device, threads=1))
+        warnings.filterwarnings("ignore", module="PIL")
+        self._extractor = Extractor(decoded, open_engine(decoded.device, threads=1))
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
         import pyarrow
 
-        outcomes = self._describer([bytes.fromhex(path) for path in batch["item"]])
+        jobs = dict(msgspec.json.decode(item, type=tuple[int, Job]) for item in batch["item"])
+        outcomes = self._extractor(jobs)
         return pyarrow.table({"outcomes": [msgspec.msgpack.encode(outcomes)]})
 
 
@@ -46,7 +48,7 @@ def _connect(address: str) -> None:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **local)
 
 
-def describe_on_ray(address: str, task: Task, paths: Sequence[str]) -> Generator[list[Outcome]]:
+def describe_on_ray(address: str, task: Task, jobs: Sequence[Job]) -> Generator[list[Outcome], None, None]:
     require_extra("ray", "ray", "--ray")
     os.environ.update(_QUIET_AND_PRIVATE)
     if address == "local":
@@ -65,8 +67,9 @@ def describe_on_ray(address: str, task: Task, paths: Sequence[str]) -> Generator
         if task.device == "cuda" and not gpus:
             raise LookalikeError("the Ray cluster has no GPU: use --device cpu")
         batch = 128 if gpus else 16
-        blocks = -(-len(paths) // batch)
-        dataset = ray.data.from_items([os.fsencode(path).hex() for path in paths], override_num_blocks=blocks)
+        blocks = -(-len(jobs) // batch)
+        items = [msgspec.json.encode(numbered).decode() for numbered in enumerate(jobs)]
+        dataset = ray.data.from_items(items, override_num_blocks=blocks)
         described = dataset.map_batches(
             _Actor,
             fn_constructor_args=[

@@ -1,44 +1,26 @@
-"""The pictures that a method trains on or labels, and what every method looks like."""
+"""The pictures that a method trains on or labels."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from indexer.arrays import Array, batched
-from indexer.choices import METHODS, check_choice
 from indexer.errors import LookalikeError
-from indexer.features.regions import Regions, pictures_per_block
-from indexer.presets import Recipe
-from indexer.store import parts
-from retrieval.classify.options import TrainingOptions
-from retrieval.session import Session
+from indexer.features.descriptor import Descriptor
+from indexer.features.feature import Feature
+from indexer.features.feature_set import FeatureSet
+from indexer.features.orientation import Orientation
+from indexer.features.regions import RegionCodes, Regions, pictures_per_block
+from indexer.locations import first_reachable
+from indexer.store import catalog
+from indexer.store import features as stored
+from indexer.store.store import Store
+from retrieval.describer import DescribedImage
 
 Weights = dict[str, Array]
 # A decision of 1, the margin, is shown as these log odds.
 MARGIN_LOG_ODDS = 3.0
-
-
-@dataclass(frozen=True)
-class Examples:
-    session: Session
-    recipe: Recipe
-    ids: Sequence[int]
-    # Where extracted maps are kept for another run, if anywhere.
-    maps_cache: Path | None = None
-
-    def blobs(self, names: Sequence[str], size: int) -> Iterator[list[Sequence[bytes]]]:
-        with self.session.database.reading() as connection:
-            for wanted in batched(self.ids, size):
-                found, blobs = next(parts.scan(connection, self.recipe, names, size, wanted), ((), []))
-                if len(found) < len(wanted):
-                    raise LookalikeError("photos left the collection meanwhile: run again")
-                yield blobs
-
-    def regions(self) -> Iterator[Regions]:
-        for blobs in self.blobs(("descriptor", "regions"), pictures_per_block(self.recipe)):
-            yield Regions(self.recipe, *blobs)
 
 
 class Decisions(NamedTuple):
@@ -48,16 +30,80 @@ class Decisions(NamedTuple):
     boxes: Array | None = None
 
 
-class Method(Protocol):
-    def fit(self, examples: Examples, signs: Array, options: TrainingOptions) -> tuple[Weights, Array]:
-        """`signs` is [pictures, runs, classes]: 1, -1, or 0 for left out. Run 0 is kept; the others are folds.
-
-        Returns run 0's weights, and every run's decisions on every picture.
-        """
-
-    def decide(self, examples: Examples, weights: Weights, options: TrainingOptions) -> Iterator[Decisions]: ...
+class ExampleFile(NamedTuple):
+    path: str
+    digest: bytes
+    width: int
+    height: int
 
 
-def method_named(name: str) -> Method:
-    check_choice("method", name, METHODS)
-    return import_module(f"retrieval.classify.{name.replace('-', '_')}")
+class Examples(ABC):
+    def __init__(self, features: FeatureSet, device: str, maps_cache: Path | None = None) -> None:
+        """`maps_cache` is where extracted maps are kept for another run, if anywhere."""
+        self.features = features
+        self.recipe = features.recipe
+        self.device = device
+        self.maps_cache = maps_cache
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def blobs(self, wanted: Sequence[Feature], size: int) -> Iterator[list[Sequence[bytes]]]:
+        """For each block of `size` pictures, the blobs of each feature."""
+
+    @abstractmethod
+    def files(self) -> list[ExampleFile]: ...
+
+    def regions(self) -> Iterator[Regions]:
+        wanted = [self.features[Descriptor], self.features[RegionCodes], self.features[Orientation]]
+        for blobs in self.blobs(wanted, pictures_per_block(self.recipe)):
+            yield Regions(self.recipe, *blobs)
+
+
+class StoredExamples(Examples):
+    def __init__(self, store: Store, ids: Sequence[int], device: str = "auto", keep_maps: bool = False) -> None:
+        super().__init__(store.features_or_default(), device, store.folder / "maps" if keep_maps else None)
+        self.ids = ids
+        self._store = store
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def blobs(self, wanted: Sequence[Feature], size: int) -> Iterator[list[Sequence[bytes]]]:
+        with self._store.reading() as connection:
+            for block in batched(self.ids, size):
+                found, blobs = next(stored.scan(connection, wanted, size, block), ((), []))
+                if len(found) < len(block):
+                    raise LookalikeError("photos left the collection meanwhile: run again")
+                yield blobs
+
+    def files(self) -> list[ExampleFile]:
+        """An absent picture has an empty path."""
+        with self._store.reading() as connection:
+            rows = catalog.picture_rows(connection, self.ids)
+            homes = catalog.paths_of(connection, self.ids)
+        files = []
+        for picture in self.ids:
+            row = rows[picture]
+            paths = homes.get(picture, [""])
+            files.append(ExampleFile(first_reachable(paths) or paths[0], row.digest, row.width, row.height))
+        return files
+
+
+class OutsideExamples(Examples):
+    """Images that are labelled without being added to the collection."""
+
+    def __init__(self, features: FeatureSet, images: Sequence[DescribedImage], device: str = "auto") -> None:
+        super().__init__(features, device)
+        self._images = images
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def blobs(self, wanted: Sequence[Feature], size: int) -> Iterator[list[Sequence[bytes]]]:
+        for block in batched(self._images, size):
+            yield [[image[feature] for image in block] for feature in wanted]
+
+    def files(self) -> list[ExampleFile]:
+        return [ExampleFile(image.name, image.digest, image.width, image.height) for image in self._images]

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from indexer.crawl import Crawler
+from indexer.crawl import crawl
 from indexer.errors import LookalikeError
 from indexer.locations import StrPath, canonical
 from indexer.progress import log
@@ -34,14 +34,14 @@ def clean_name(name: str, kind: str) -> str:
 def _from_folders(folder: str) -> dict[str, list[str]]:
     """Each class is crawled alone, so that links to one photo from two classes give it both labels."""
     labels: dict[str, list[str]] = {}
-    names = {os.path.relpath(path, folder).split(os.sep)[0] for path in Crawler().crawl([folder]).stamps}
+    names = {os.path.relpath(path, folder).split(os.sep)[0] for path in crawl([folder]).stamps}
     classes = [name for name in sorted(names) if os.path.isdir(os.path.join(folder, name))]
     if not classes:
         raise LookalikeError(f"{folder} has no class folders with photos: make one for each class, like {folder}/cats")
     if loose := len(names) - len(classes):
         log.warning("%d photos lie in %s outside any class folder, and are left out", loose, folder)
     for name in classes:
-        for path in Crawler().crawl([canonical(os.path.join(folder, name))]).stamps:
+        for path in crawl([canonical(os.path.join(folder, name))]).stamps:
             labels.setdefault(path, []).append(name)
     return labels
 

@@ -1,28 +1,25 @@
 """Classifiers and their labels in the collection."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
+from safetensors import SafetensorError
 from safetensors.numpy import load, save
-from sqlalchemy import select
 
-from indexer.errors import LookalikeError
-from indexer.store import catalog
-from indexer.store.schema import classifiers, labels
+from indexer.errors import DamageError, LookalikeError
+from indexer.store import catalog, classifiers
+from indexer.store.classifiers import Labels
+from indexer.store.store import Store
 from retrieval.classify.examples import Weights
 from retrieval.classify.options import TrainingOptions
-from retrieval.results import ClassifierInfo
-from retrieval.session import Session
-
-# For each picture's digest, a sign for each of its labels.
-Labels = Mapping[bytes, Mapping[str, int]]
+from retrieval.classify.results import ClassifierInfo
 
 
 class Description(msgspec.Struct, frozen=True):
     info: ClassifierInfo
     options: TrainingOptions
-    # The key of the recipe whose features it was trained on; None if it opens the photos.
+    # The key of the `FeatureSet` that it was trained on; None if it opens the photos.
     recipe: str | None
 
 
@@ -31,69 +28,85 @@ class Classifier(NamedTuple):
     weights: Weights
 
 
-def descriptions(session: Session) -> dict[str, Description]:
-    if not session.exists:
+def _damaged(name: str) -> DamageError:
+    return DamageError(f"the classifier {name} is damaged: run lookalike check")
+
+
+def _decoded(name: str, text: str) -> Description:
+    try:
+        return msgspec.json.decode(text, type=Description)
+    except (msgspec.MsgspecError, LookalikeError, UnicodeError) as error:
+        raise _damaged(name) from error
+
+
+def _stored_descriptions(store: Store) -> dict[str, str]:
+    if not store.exists:
         return {}
-    with session.database.reading() as connection:
-        rows = connection.execute(select(classifiers.c.name, classifiers.c.description).order_by(classifiers.c.name))
-        return {name: msgspec.json.decode(text, type=Description) for name, text in rows}
+    with store.reading() as connection:
+        return classifiers.descriptions(connection)
 
 
-def description_of(session: Session, name: str) -> Description:
-    known = descriptions(session)
+def classifier_names(store: Store) -> list[str]:
+    return list(_stored_descriptions(store))
+
+
+def descriptions(store: Store) -> dict[str, Description]:
+    return {name: _decoded(name, text) for name, text in _stored_descriptions(store).items()}
+
+
+def _require_classifier(store: Store, name: str) -> None:
+    known = classifier_names(store)
     if name not in known:
         advice = f"choose from {', '.join(known)}" if known else f"make it with lookalike train {name} --labels FOLDER"
         raise LookalikeError(f"there is no classifier {name!r}: {advice}")
-    return known[name]
 
 
-def list_classifiers(session: Session) -> list[ClassifierInfo]:
-    return [description.info for description in descriptions(session).values()]
+def description_of(store: Store, name: str) -> Description:
+    _require_classifier(store, name)
+    return _decoded(name, _stored_descriptions(store)[name])
 
 
-def load_classifier(session: Session, name: str) -> Classifier:
-    description_of(session, name)
-    with session.database.reading() as connection:
-        _, text, weights = connection.execute(select(classifiers).where(classifiers.c.name == name)).one()
-    return Classifier(msgspec.json.decode(text, type=Description), load(weights))
+def list_classifiers(store: Store) -> list[ClassifierInfo]:
+    return [description.info for description in descriptions(store).values()]
 
 
-def load_labels(session: Session, name: str) -> Labels:
-    stored: dict[bytes, dict[str, int]] = {}
-    with session.database.reading() as connection:
-        for _, digest, label, sign in connection.execute(select(labels).where(labels.c.classifier == name)):
-            stored.setdefault(digest, {})[label] = sign
-    return stored
+def load_classifier(store: Store, name: str) -> Classifier:
+    _require_classifier(store, name)
+    with store.reading() as connection:
+        stored = classifiers.read_classifier(connection, name)
+    if stored is None or not stored.is_intact:
+        raise _damaged(name)
+    try:
+        weights = load(stored.weights)
+    except SafetensorError as error:
+        raise _damaged(name) from error
+    if not all(np.isfinite(values).all() for values in weights.values()):
+        raise _damaged(name)
+    return Classifier(_decoded(name, stored.description), weights)
 
 
-def labels_by_picture(session: Session, name: str) -> dict[int, list[str]]:
-    description_of(session, name)
-    stored = load_labels(session, name)
-    with session.database.reading() as connection:
+def load_labels(store: Store, name: str) -> Labels:
+    with store.reading() as connection:
+        return classifiers.read_labels(connection, name)
+
+
+def labels_by_picture(store: Store, name: str) -> dict[int, list[str]]:
+    _require_classifier(store, name)
+    stored = load_labels(store, name)
+    with store.reading() as connection:
         ids = catalog.ids_of_digests(connection, stored)
     return {picture: [label for label, sign in stored[digest].items() if sign] for digest, picture in ids.items()}
 
 
-def save_classifier(session: Session, classifier: Classifier, given: Labels) -> None:
+def save_classifier(store: Store, classifier: Classifier, given: Labels) -> None:
     """Replaces one of the same name."""
-    name = classifier.description.info.name
-    row = {
-        "name": name,
-        "description": msgspec.json.encode(classifier.description).decode(),
-        "weights": save({key: values.copy(order="C") for key, values in classifier.weights.items()}),
-    }
-    rows = [
-        {"classifier": name, "digest": digest, "label": label, "sign": sign}
-        for digest, signs in given.items()
-        for label, sign in signs.items()
-    ]
-    with session.database.writing() as connection:
-        connection.execute(classifiers.delete().where(classifiers.c.name == name))
-        connection.execute(classifiers.insert(), row)
-        connection.execute(labels.insert(), rows)
+    description = msgspec.json.encode(classifier.description).decode()
+    weights = save({key: values.copy(order="C") for key, values in classifier.weights.items()})
+    with store.writing() as connection:
+        classifiers.write_classifier(connection, classifier.description.info.name, description, weights, given)
 
 
-def delete_classifier(session: Session, name: str) -> None:
-    description_of(session, name)
-    with session.database.writing() as connection:
-        connection.execute(classifiers.delete().where(classifiers.c.name == name))
+def delete_classifier(store: Store, name: str) -> None:
+    _require_classifier(store, name)
+    with store.writing() as connection:
+        classifiers.delete_classifier(connection, name)

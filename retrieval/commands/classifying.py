@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from indexer.choices import MAP_METHODS
-from retrieval.commands.frame import command, preset_option
+from retrieval.commands.base import command, preset_option
+from retrieval.commands.method_options import method_options, training_options
 from retrieval.commands.printing import box_text, print_json, print_row, say, shown, shown_path
-from retrieval.commands.variants import method_options, training_options
 
 if TYPE_CHECKING:
+    from retrieval.classify.results import ClassifierInfo
     from retrieval.collection import Collection
-    from retrieval.results import ClassifierInfo
 
 
 def _print_classifier(info: "ClassifierInfo", as_json: bool) -> None:
@@ -63,10 +63,9 @@ def classify(collection: "Collection", as_json: bool, name: str, paths: tuple[st
             f"{one.score:.3f}", shown(label), shown_path(one.path), box_text(one.box)
         )
         if draw:
-            from retrieval.outputs import free_name, save_picture
+            from retrieval.outputs import free_name
 
-            picture = collection.draw((one.path, [(one.label, one.box or (0, 0, 1, 1))]))
-            save_picture(collection.session, picture, free_name(draw, one.path))
+            collection.draw((one.path, [(one.label, one.box or (0, 0, 1, 1))]), into=free_name(draw, one.path))
 
 
 @command()
@@ -86,3 +85,6 @@ def classifiers(collection: "Collection", as_json: bool, delete: str | None) -> 
         _print_classifier(info, as_json)
     if not known:
         say("There is no classifier yet: make one with lookalike train")
+
+
+COMMANDS = (train, classify, classifiers)

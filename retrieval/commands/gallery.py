@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from retrieval.commands.frame import command
-from retrieval.commands.looking import print_hits
+from retrieval.commands.base import command
+from retrieval.commands.indexing import say_problems
 from retrieval.commands.printing import print_json, say
-from retrieval.commands.upkeep import say_problems
+from retrieval.commands.searching import print_hits
 
 if TYPE_CHECKING:
     from retrieval.collection import Collection
@@ -49,3 +49,6 @@ def demo(collection: "Collection", as_json: bool, folder: str | None) -> None:
     else:
         print_hits(collection, hits, None)
     say(f"Next, see them in the gallery: lookalike serve --open{'' if folder else f' --collection {used}'}")
+
+
+COMMANDS = (serve, demo)

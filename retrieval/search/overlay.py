@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from indexer.arrays import Array
-from indexer.features.fingerprint import SIDE, unpack_fingerprints
+from indexer.features.fingerprint import SIDE, Fingerprint
 
 # Sliding costs more than the whole vector search, so only the first candidates get it.
 _SLID_OVER = 10
@@ -55,7 +55,7 @@ def _whole_misfits(query: Array, pictures: Array) -> Array:
 
 def copy_evidence(query: bytes, aspect: float, candidates: Sequence[bytes], aspects: Array) -> Array:
     """From 0 to 1 for each candidate, best first. An aspect is width over height."""
-    brightness, stretches = unpack_fingerprints([query, *candidates])[0], (aspect / aspects[:_SLID_OVER]).round(2)
+    brightness, stretches = Fingerprint().decode([query, *candidates])[0], (aspect / aspects[:_SLID_OVER]).round(2)
     misfits = _whole_misfits(brightness[0], brightness[1:])
     for stretch in set(stretches.tolist()):
         alike = np.flatnonzero(stretches == stretch)

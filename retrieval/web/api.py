@@ -18,14 +18,17 @@ from starlette.routing import Route
 
 from indexer.errors import LookalikeError
 from indexer.locations import usable_cores
-from retrieval.collection import Collection
-from retrieval.results import Prediction
-from retrieval.search.concepts import vocabulary
+from retrieval.api.operations import Operations
+from retrieval.classify.results import Prediction
+from retrieval.filters.registry import FILTERS
+from retrieval.search.criteria.concept import vocabulary
+from retrieval.search.criteria.registry import CRITERIA
 from retrieval.web.images import MAX_UPLOAD_BYTES, THUMBNAIL_SIDES, Images, picture_id
 
 MAX_RESULTS = 1000
 _MAX_EXAMPLES = 50
-_FILTERS = ("folder", "since", "until", "label")
+_FILTERS = [option.name for option in FILTERS]
+_CRITERIA = [option.name for option in CRITERIA]
 
 
 class Training(msgspec.Struct, forbid_unknown_fields=True):
@@ -65,7 +68,7 @@ async def _body(request: Request) -> bytes:
 
 
 class Api:
-    def __init__(self, collection: Collection) -> None:
+    def __init__(self, collection: Operations) -> None:
         self._collection, self._images = collection, Images(collection)
         # Thumbnails queue apart from searches, so that scrolling never holds one up.
         self._decoders = anyio.Semaphore(usable_cores())
@@ -116,7 +119,7 @@ class Api:
         return self._collection.pictures(map(picture_id, query.get("ids", "").split(",")[:MAX_RESULTS]))
 
     def search(self, query: QueryParams, body: bytes | None = None) -> object:
-        resolve, given = self._images.resolve, _given(query, "text", "concept", "feature", *_FILTERS)
+        resolve, given = self._images.resolve, _given(query, "feature", *_CRITERIA, *_FILTERS)
         like, unlike = (list(map(resolve, query.getlist(name))) for name in ("like", "unlike"))
         if len(like) + len(unlike) > _MAX_EXAMPLES:
             raise HTTPException(400, f"a search takes at most {_MAX_EXAMPLES} examples")

@@ -10,9 +10,8 @@ from starlette.exceptions import HTTPException
 from indexer.decode.source import from_bytes
 from indexer.errors import LookalikeError
 from indexer.store import catalog
-from retrieval.collection import Collection
-from retrieval.pictures import open_photo
-from retrieval.subject import source_of
+from retrieval.api.operations import Operations
+from retrieval.images import open_photo, source_of
 
 MAX_UPLOAD_BYTES = 64 << 20
 THUMBNAIL_SIDES = (400, 1280)
@@ -29,7 +28,7 @@ def picture_id(text: str) -> int:
 class Images:
     """An image is named by a picture's id, or by "u" and an upload's digest; never by a path."""
 
-    def __init__(self, collection: Collection) -> None:
+    def __init__(self, collection: Operations) -> None:
         self._collection = collection
         self._uploads = LRUCache[str, bytes](_UPLOAD_CACHE_BYTES, len)
         self._thumbnails = LRUCache[str, bytes](_THUMBNAIL_CACHE_BYTES, len)
@@ -52,7 +51,7 @@ class Images:
 
     def facts(self, name: str) -> dict[str, object]:
         if isinstance(image := self.resolve(name), bytes):
-            facts = open_photo(self._collection.session, image, 32).facts
+            facts = open_photo(self._collection._store, image, 32).facts
             return {"id": name, "path": None, "width": facts.width, "height": facts.height}
         if not (found := self._collection.pictures([image])):
             raise HTTPException(404, "the collection holds no such photo")
@@ -61,7 +60,7 @@ class Images:
     def digest(self, name: str) -> str:
         if isinstance(image := self.resolve(name), bytes):
             return name[1:]
-        with self._collection.session.database.reading() as connection:
+        with self._collection._store.reading() as connection:
             if not (row := catalog.picture_rows(connection, [image]).get(image)):
                 raise HTTPException(404, "the collection holds no such photo")
         return row.digest.hex()
@@ -72,7 +71,7 @@ class Images:
 
     def render(self, name: str, digest: str, side: int) -> bytes:
         try:
-            source = source_of(self._collection.session, self.resolve(name))
+            source = source_of(self._collection._store, self.resolve(name))
             if source.digest.hex() != digest:
                 raise LookalikeError("the file has changed since it was indexed")
             image = self._collection.thumbnail(source, side)

@@ -18,7 +18,7 @@ from starlette.types import ASGIApp
 
 from indexer.errors import LookalikeError, reason_of
 from indexer.progress import log
-from retrieval.collection import Collection
+from retrieval.api.operations import Operations
 from retrieval.web.api import Api, json_response
 from retrieval.web.guard import Guard
 from retrieval.web.tokens import choose_token, opened_in_browser
@@ -47,7 +47,7 @@ async def _error_response(request: Request, error: Exception) -> Response:
     return json_response({"error": str(error)}, 400)
 
 
-def create_app(collection: Collection, token: str, host: str = "127.0.0.1") -> ASGIApp:
+def create_app(collection: Operations, token: str, host: str = "127.0.0.1") -> ASGIApp:
     page = Mount("/", _PageFiles(directory=Path(__file__).with_name("static"), html=True))
     handlers = dict.fromkeys((HTTPException, LookalikeError), _error_response)
     return Guard(Starlette(routes=[*Api(collection).routes(), page], exception_handlers=handlers), token)
@@ -68,7 +68,7 @@ def _name_in_address(host: str) -> str:
     return f"[{host}]" if ":" in host else host
 
 
-def serve(collection: Collection, host: str, port: int, token: str | None, browse: bool) -> None:
+def serve(collection: Operations, host: str, port: int, token: str | None, browse: bool) -> None:
     collection.info()  # A damaged or newer collection is refused here, not at each request.
     token = choose_token(token, collection.path)
     config = uvicorn.Config(create_app(collection, token, host), log_level="warning", access_log=False, ws="none")

@@ -1,0 +1,24 @@
+"""Pooled region codes as a space to search or classify in."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from indexer.arrays import Array
+from indexer.features.descriptor import Descriptor
+from indexer.features.feature import Space
+from indexer.features.pooling import NAMED_POOLINGS, Pooling, pool
+from indexer.features.regions import RegionCodes, Regions, pictures_per_block
+from indexer.presets import Recipe
+
+
+def attribute_space(recipe: Recipe, pooling: Pooling, temperature: float) -> Space:
+    """`temperature` is that of a pooling that names none."""
+    name = next((name for name, named in NAMED_POOLINGS.items() if named == pooling), "da")
+    pooling = replace(pooling, temperature=pooling.temperature or temperature)
+
+    def vectors(descriptors: Sequence[bytes], regions: Sequence[bytes]) -> Array:
+        return pool(Regions(recipe, descriptors, regions), pooling)
+
+    features = (Descriptor(recipe.transformer), RegionCodes.of(recipe))
+    return Space(name, features, vectors, pooling, pictures_per_block(recipe), whitened=recipe.whiten_attributes)

@@ -1,0 +1,9 @@
+"""The features that `index --with NAME` adds to any preset, and those that need no network."""
+
+from indexer.features.feature import Feature
+from indexer.features.text import Text
+
+OPTIONAL: dict[str, Feature] = {feature.name: feature for feature in (Text(),)}
+
+# Every collection has these, whatever its preset.
+ALWAYS: tuple[Feature, ...] = ()

@@ -1,0 +1,3 @@
+"""audit and clusters."""
+
+COMMANDS = ()

@@ -1,0 +1,1 @@
+"""Which photos a search or a list may return: one filter a file."""

@@ -1,0 +1,1 @@
+"""What can be searched for in words: one criterion a file."""

@@ -1,0 +1,8 @@
+"""Every criterion that is given in words. Each is a subclass of `Criterion`."""
+
+from retrieval.options import Option
+
+CRITERIA = (
+    Option("text", "WORDS", "Free text; needs index --with text.", "retrieval.search.criteria.text:TextCriterion"),
+    Option("concept", "NAME", "A kind of thing, such as dog or boat.", "retrieval.search.criteria.concept:Concept"),
+)
