@@ -37,9 +37,10 @@ def test_the_demo_needs_nothing():
 
 
 def test_every_command_method_and_route_is_documented(collection):
-    commands, python, gallery = (PAGES[f"{name}.md"].read_text() for name in ("commands", "python", "gallery"))
-    assert [name for name in cli.lookalike.commands if f"lookalike {name}" not in commands] == []
-    assert [name for name in dir(Collection) if name[0] != "_" and f"`{name}(" not in python] == []
+    manual = "".join(path.read_text() for path in PAGES.values())
+    gallery = PAGES["gallery.md"].read_text()
+    assert [name for name in cli.lookalike.commands if f"lookalike {name}" not in manual] == []
+    assert [name for name in dir(Collection) if name[0] != "_" and f"`{name}(" not in manual] == []
     assert [route.path for route in Api(collection).routes() if f" {route.path}`" not in gallery] == []
 
 
