@@ -1,0 +1,89 @@
+"""Groups the shots and edits of one scene. Every member is a verified match of its group's central picture."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from indexer.progress import progress_bar
+from indexer.store import duplicates as tables
+from indexer.store.store import Store
+from retrieval.duplicates.results import DuplicateGroup
+from retrieval.neighbourhood import close_pairs, similar_pairs
+from retrieval.pictures import Picture, picture_files
+from retrieval.scope import Scope
+
+_NEIGHBOURS = 5
+_MIN_SIMILARITY = 0.7
+_REASON = "They show one scene. None is a spare copy."
+
+
+class _Matches:
+    """The verified matches of each picture. No pair is verified twice."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._verified: set[tuple[int, int]] = set()
+        self.of: dict[int, set[int]] = defaultdict(set)
+
+    def verify(self, pairs: Sequence[tuple[int, int]], title: str | None = None) -> None:
+        new = sorted({(min(pair), max(pair)) for pair in pairs} - self._verified)
+        if not new:
+            return
+        self._verified.update(new)
+        with progress_bar(title or "", len(new) if title else 0) as advance:
+            for first, second in close_pairs(self._store, new, _MIN_SIMILARITY):
+                self.of[first].add(second)
+                self.of[second].add(first)
+                advance(1)
+
+
+def find_scenes(store: Store, scope: Scope) -> list[DuplicateGroup]:
+    ids = set(scope.described_files(store).values())
+    targets = None if scope.is_everything else sorted(ids)
+    pairs = similar_pairs(store, sorted(ids), targets, _NEIGHBOURS, _MIN_SIMILARITY)
+    matches = _Matches(store)
+    matches.verify([pair for pair in pairs if pair[1] in ids], "Verifying matches")
+    scenes = list(_scenes(matches))
+    with store.reading() as connection:
+        grouped = {picture for scene in scenes for picture in scene}
+        repeated = ids.intersection(tables.pictures_with_several_files(connection))
+        scenes += [{picture} for picture in repeated - grouped]
+        entries = picture_files(connection, grouped | repeated)
+        dismissed = tables.dismissed_pictures(connection, as_scene=True)
+    groups = []
+    for scene in scenes:
+        pictures = _distinct_files([entry for one in scene for entry in entries.get(one, ()) if entry.path in scope])
+        if len(pictures) > 1 and not scene <= dismissed:
+            paths = [picture.path for picture in pictures]
+            groups.append(DuplicateGroup(paths, "scene", pictures, extras=[], reason=_REASON, kept={}, spare_bytes=0))
+    return sorted(groups, key=lambda group: group.paths[0])
+
+
+def _scenes(matches: _Matches) -> Iterator[set[int]]:
+    """The best connected pictures become centres. A match of a match joins only if it matches the centre too."""
+    taken: set[int] = set()
+    for centre in sorted(matches.of, key=lambda picture: (-len(matches.of[picture]), picture)):
+        if centre in taken:
+            continue
+        scene = {centre}
+        joining = matches.of[centre] - taken
+        while joining:
+            scene |= joining
+            reached = set().union(*(matches.of[picture] for picture in joining)) - scene - taken
+            matches.verify([(centre, picture) for picture in reached])
+            joining = matches.of[centre] - scene - taken
+        if len(scene) > 1:
+            taken |= scene
+            yield scene
+
+
+def _distinct_files(pictures: list[Picture]) -> list[Picture]:
+    """By date, each file under one of its names. Files that are away stay, since a scene is only for looking at."""
+    distinct: dict[object, Picture] = {}
+    for picture in sorted(pictures, key=lambda one: (one.taken or "", one.path)):
+        try:
+            status = os.stat(picture.path)
+            distinct.setdefault((picture.id, status.st_dev, status.st_ino), picture)
+        except OSError:
+            distinct[picture.path] = picture
+    return list(distinct.values())

@@ -1,0 +1,63 @@
+"""Stored pictures as vectors, and their nearest neighbours among other stored pictures."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from indexer.arrays import Array, batched
+from indexer.store.features import scan
+from indexer.store.neighbours import exact_neighbours
+from indexer.store.store import Store
+
+_QUERIES_AT_ONCE = 1024
+
+
+def descriptor_blocks(store: Store, ids: Sequence[int]) -> Iterator[Array]:
+    """Unprojected unit vectors, in the order of `ids`. Every picture must have them."""
+    space = store.features().richest_space
+    with store.reading() as connection:
+        for _, blobs in scan(connection, space.features, space.block, ids):
+            yield space.vectors(*blobs)
+
+
+def descriptors_of(store: Store, ids: Sequence[int]) -> Array:
+    return np.vstack(list(descriptor_blocks(store, ids)))
+
+
+def similar_pairs(
+    store: Store, queries: Sequence[int], targets: Sequence[int] | None, count: int, min_similarity: float
+) -> Iterator[tuple[int, int]]:
+    """Each query with up to `count` other pictures among `targets`, or among all, the nearest first.
+
+    The index proposes. The cut is made on unprojected descriptors, so it does not drift as the collection grows.
+    """
+    index = store.indexes.open(store.features().richest_space)
+    query_rows = np.flatnonzero(np.isin(index.ids, queries))
+    if targets is not None:
+        target_rows = np.flatnonzero(np.isin(index.ids, targets))
+        target_vectors = index.vectors(target_rows)
+        if not len(target_rows):
+            return
+    for block in batched(query_rows, _QUERIES_AT_ONCE):
+        vectors = index.vectors(np.array(block))
+        # One more, since a picture may find itself.
+        if targets is None:
+            rows = index.nearest(vectors, count + 1)[1]
+        else:
+            rows = target_rows[exact_neighbours(vectors, target_vectors, count + 1)[1]]
+        pairs = []
+        for query, neighbours in zip(block, rows):
+            others = neighbours[(neighbours != query) & (neighbours >= 0)][:count]
+            pairs += [(int(index.ids[query]), other) for other in index.ids[others].tolist()]
+        yield from close_pairs(store, pairs, min_similarity)
+
+
+def close_pairs(store: Store, pairs: Sequence[tuple[int, int]], min_similarity: float) -> list[tuple[int, int]]:
+    """The index may still hold removed pictures, which drop out here."""
+    space = store.features().richest_space
+    vectors: dict[int, Array] = {}
+    with store.reading() as connection:
+        for ids, blobs in scan(connection, space.features, space.block, {one for pair in pairs for one in pair}):
+            vectors.update(zip(ids.tolist(), space.vectors(*blobs)))
+    known = [(first, second) for first, second in pairs if first in vectors and second in vectors]
+    return [(first, second) for first, second in known if vectors[first] @ vectors[second] >= min_similarity]
