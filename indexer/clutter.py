@@ -19,8 +19,6 @@ _LIBRARY_SUFFIXES = (".photoslibrary", ".photolibrary", ".migratedphotolibrary",
 _LIGHTROOM_LIBRARY = ".lrlibrary"
 _ORIGINALS = ("originals", "masters")
 
-VIDEO_SUFFIXES = frozenset({".mov", ".mp4", ".m4v", ".avi", ".mkv", ".mts", ".m2ts", ".mpg", ".3gp", ".wmv", ".webm"})
-
 
 def is_clutter(name: str) -> bool:
     """Hidden names are, too."""

@@ -227,7 +227,7 @@ class _Crawler:
             if not stat.S_ISREG(status.st_mode):
                 continue
             suffix = formats.suffix_of(entry.name)
-            if suffix in clutter.VIDEO_SUFFIXES:
+            if suffix in formats.VIDEO_SUFFIXES:
                 survey.videos += 1
             elif suffix in _SIDECAR_SUFFIXES:
                 survey.sidecars[path] = stamp_of(status)

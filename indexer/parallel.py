@@ -22,12 +22,14 @@ class _SingleThreadedBlas:
         self._lock = threading.Lock()
         self._tasks = 0
         self._limit = ExitStack()
+        # threadpoolctl lets only the thread that set a limit lift it.
+        self._owner = ThreadPoolExecutor(1)
 
     @contextmanager
     def held(self, libraries: ThreadpoolController) -> Iterator[None]:
         with self._lock:
             if not self._tasks:
-                self._limit.enter_context(libraries.limit(limits=1))
+                self._owner.submit(lambda: self._limit.enter_context(libraries.limit(limits=1))).result()
             self._tasks += 1
         try:
             yield
@@ -35,7 +37,7 @@ class _SingleThreadedBlas:
             with self._lock:
                 self._tasks -= 1
                 if not self._tasks:
-                    self._limit.close()
+                    self._owner.submit(self._limit.close).result()
 
 
 _single_threaded_blas = _SingleThreadedBlas()

@@ -1,7 +1,9 @@
 """Test pictures, all made from the real photos that come with scikit-image."""
 
+import ctypes
 import io
 import json
+import os
 import random
 import subprocess
 import sys
@@ -65,3 +67,23 @@ def run(collection, *arguments, status=0, **options):
 
 def run_json(collection, *arguments, **options):
     return [json.loads(line) for line in run(collection, *arguments, "--json", **options).stdout.splitlines()]
+
+
+def injecting(tmp_path, code):
+    """An environment in which every Python process runs the code first."""
+    folder = tmp_path / "injected"
+    folder.mkdir()
+    (folder / "sitecustomize.py").write_text(code)
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))}
+
+
+def read_only(folder):
+    """Takes the folder's write permissions away. Returns the options with which `run` must heed that, even as root."""
+    for path in [folder, *folder.rglob("*")]:
+        path.chmod(0o500)
+    drop_capability, override_permissions = 24, 1
+    return (
+        {"preexec_fn": lambda: ctypes.CDLL(None).prctl(drop_capability, override_permissions)}
+        if os.geteuid() == 0
+        else {}
+    )

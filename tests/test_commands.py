@@ -16,7 +16,8 @@ from tests.photos import COMMAND, encoded, photo, run, run_json, shots
 def on_a_terminal(collection, *arguments, **environment):
     screen, keyboard = pty.openpty()
     line, shown = [COMMAND, "--collection", collection.path, *arguments], b""
-    with subprocess.Popen(line, stdout=keyboard, stderr=keyboard, env={"HOME": os.environ["HOME"], **environment}):
+    inherited = {name: os.environ[name] for name in ("HOME", "PYTHONPATH", "LOOKALIKE_CACHE") if name in os.environ}
+    with subprocess.Popen(line, stdout=keyboard, stderr=keyboard, env=inherited | environment):
         os.close(keyboard)
         try:
             while piece := os.read(screen, 65536):

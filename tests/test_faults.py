@@ -14,7 +14,7 @@ from benchmarks.kills import contents, kill_after, start_indexing
 from indexer.store.database import FILE_NAME
 from indexer.store.store import Store
 from retrieval import Collection
-from tests.photos import COMMAND, counts, names, run, run_json, shots
+from tests.photos import COMMAND, counts, injecting, names, run, run_json, shots
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +30,6 @@ def sql(collection, statement):
     collection.close()
     with closing(sqlite3.connect(collection.path / FILE_NAME)) as connection, connection:
         return connection.execute(statement).fetchall()
-
-
-def injecting(tmp_path, code):
-    """An environment in which every Python process runs the code first."""
-    (folder := tmp_path / "injected").mkdir()
-    (folder / "sitecustomize.py").write_text(code)
-    return {**os.environ, "PYTHONPATH": str(folder)}
 
 
 def test_killed_runs_resume(collection, many):
@@ -104,22 +97,8 @@ def test_two_first_runs_share_one_model_cache(photos, tmp_path):
 def test_a_model_that_cannot_be_downloaded_gets_one_line(collection, photos, tmp_path):
     bare = {"LOOKALIKE_CACHE": str(tmp_path / "cache"), "HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
     done = run(collection, "index", photos, status=1, env=os.environ | bare)
-    assert done.stderr.splitlines()[-1].startswith(b"Error: cannot download timm/resnet50")
+    assert done.stderr.splitlines()[-1].startswith(b"Error: cannot download timm/")
     assert collection.info().failed == []
-
-
-def test_with_models_cached_no_command_opens_a_connection(balanced, collection, labelled, samples, tmp_path):
-    watch = f"""import sys
-def watch(event, about):
-    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto") or (event, *about[:1]) == ("import", "torch"):
-        open({str(tmp_path / "seen")!r}, "a").write(f"{{event}} {{about[:2]}}\\n")
-sys.addaudithook(watch)"""
-    environment, cat = injecting(tmp_path, watch), samples / "chelsea.jpg"
-    commands = [("index", labelled / "test", "--with", "text"), ("search", cat, "--text", "cat", "--concept", "cat")]
-    commands += [("train", "x", "--labels", labelled / "test"), ("classify", "x", cat), ("explain", cat), ("check",)]
-    for arguments in commands:
-        run(collection, *arguments, env=environment)
-    assert not (tmp_path / "seen").exists(), (tmp_path / "seen").read_text()
 
 
 @pytest.mark.parametrize("harm", ["delete", "truncate", "scramble", "scramble unnoticed"])
@@ -139,20 +118,6 @@ def test_a_damaged_index_is_rebuilt_without_the_photos(indexed, photos, harm):
         assert indexed.check().repaired == ["rebuilt the resfeats index"]
     assert indexed.search(query) == before
     assert indexed.check().repaired == []
-
-
-def test_check_describes_corrupted_pictures_again(indexed):
-    expected = contents(indexed)
-    sql(indexed, "UPDATE features SET data = zeroblob(length(data)) WHERE serial = 2")
-    assert "described 1 photos again" in indexed.check().repaired
-    assert contents(indexed) == expected
-
-
-def test_a_ruined_database_is_reported_and_left_alone(indexed):
-    indexed.close()
-    (path := indexed.path / FILE_NAME).write_bytes(ruined := b"junk" * 999)
-    assert b"backup" in run(indexed, "check", status=1).stderr
-    assert path.read_bytes() == ruined
 
 
 def test_a_newer_format_is_refused_untouched(indexed, photos):

@@ -78,3 +78,9 @@ class FeatureSet:
         """Covers what classifiers are trained on. A classifier with another key cannot be used."""
         region_keys = [feature.key for feature in self._all if isinstance(feature, RegionCodes | Patches)]
         return short_digest(self.richest_space.key, region_keys, self.recipe.temperature)
+
+    def key_with(self, feature: str | Pooling | None) -> str:
+        """For a classifier that was trained on this feature. One that is not the preset's has a version of its own."""
+        is_added = any(space.name == feature for added in [*self.optional, *self.own] for space in added.spaces())
+        is_unknown = isinstance(feature, str) and feature not in self.space_names
+        return self.space(feature).key if is_added or is_unknown else self.key

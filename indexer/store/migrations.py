@@ -16,7 +16,8 @@ from indexer.progress import log
 # Imported for the tables that they declare.
 from indexer.store import classifiers, duplicates, metadata, schema, words  # noqa: F401
 from indexer.store.documents import read_document
-from indexer.store.settings import NAME, Settings, write_settings
+from indexer.store.features import pictures_without
+from indexer.store.settings import NAME, Settings, set_complete, write_settings
 
 
 def create_tables(connection: Connection) -> None:
@@ -88,6 +89,7 @@ def _to_format_2(connection: Connection) -> None:
         write_settings(connection, settings)
         features = FeatureSet(settings.recipe, settings.optional)
         _file_features_by_key(connection, features)
+        set_complete(connection, frozenset(one.key for one in features if not pictures_without(connection, one)))
         run(
             "UPDATE classifiers SET description = json_set(description, '$.recipe', ?) "
             "WHERE CASE WHEN json_valid(description) THEN json_extract(description, '$.recipe') END = ?",
