@@ -15,7 +15,10 @@ CODES = ("shared", "literal")
 NETWORK_LAYERS = ("pool5", "fc1", "fc2", "fc3")
 STAGES = ("res3d", "res4f", "res5c")
 LAYERS = (*NETWORK_LAYERS, "softmax")
+# What CARR can refine with.
+REGION_FEATURES = (*LAYERS, "patches", "resfeats")
 OPERATORS = ("max", "average")
+NORMALISATIONS = ("rootsift", "log")
 LAYOUTS = ("single", "multi", "pyramid", "pyramid4")
 MAX_REGIONS = 3000
 

@@ -3,21 +3,22 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cache, cached_property
+from functools import cached_property
 
 import msgspec
 import numpy as np
 
-from indexer.arrays import Array
+from indexer.arrays import Array, unit
 from indexer.boxes import cell_shares, centre_weights, grid_boxes, turned
 from indexer.choices import NETWORK_LAYERS
 from indexer.errors import LookalikeError
+from indexer.features.attribute_whitening import whitened_head
 from indexer.features.batch import Batch
-from indexer.features.codec import as_blobs, as_rows, pack_blocks, pack_cells, unpack_blocks, unpack_cells
+from indexer.features.codec import BLOCK_HEADER, as_blobs, as_rows, pack_blocks, pack_cells, unpack_blocks, unpack_cells
 from indexer.features.descriptor import stage_means
 from indexer.features.orientation import Orientation, UprightFeature
 from indexer.features.resnet import SUMMARY, summary_of
-from indexer.models.graph import Graph
+from indexer.models.graph import PATCH_GRID, Graph
 from indexer.models.learned import learned
 from indexer.presets import Recipe
 from indexer.runtime.model_cache import resnet_head
@@ -104,23 +105,31 @@ def cell_map(blobs: Sequence[bytes]) -> tuple[Array, Array]:
     return unpack_cells(as_rows([_decode(blob).cells for blob in blobs]), CELL_GRID**2)
 
 
-@cache
-def _grid_shares(count: int) -> Array:
-    return cell_shares(grid_boxes(count)[None], CELL_GRID)
-
-
 class Regions:
     """The region codes of some pictures. Where all share the grid, `boxes` has one row for all."""
 
     def __init__(
-        self, recipe: Recipe, descriptors: Sequence[bytes], regions: Sequence[bytes], orientations: Sequence[bytes] = ()
+        self,
+        recipe: Recipe,
+        descriptors: Sequence[bytes],
+        regions: Sequence[bytes],
+        orientations: Sequence[bytes] = (),
+        patches: Array | None = None,
+        boxes: Array | None = None,
     ) -> None:
-        """Takes the blobs of those three features. Only `shown_box` needs the last."""
+        """Takes the blobs of those three features. Only `shown_box` needs the orientations.
+
+        Decoded `patches` add the layer of that name. `boxes` replace the recipe's, in all pictures.
+        """
         self.recipe = recipe
-        self.descriptors, self._blobs = descriptors, regions
-        self._stored = [_decode(blob) for blob in regions]
+        self.descriptors = descriptors
         self.turns = Orientation().decode(orientations)
-        if recipe.regions == "grid":
+        self._blobs = regions
+        self._stored = [_decode(blob) for blob in regions]
+        self._patches = patches
+        if boxes is not None:
+            self.boxes = boxes[None]
+        elif recipe.regions == "grid":
             self.boxes = grid_boxes(recipe.region_count)[None]
         else:
             self.boxes = np.stack([np.frombuffer(stored.boxes, "<f4").reshape(-1, 4) for stored in self._stored])
@@ -141,33 +150,51 @@ class Regions:
 
     @cached_property
     def shares(self) -> Array:
-        if self.recipe.regions == "grid":
-            return _grid_shares(self.recipe.region_count)
         return cell_shares(self.boxes, CELL_GRID)
 
     def codes(self, layer: str, temperature: float | None = None) -> Array:
         """[pictures, boxes, width]"""
         if layer == "softmax":
             return _softmax(self.codes("fc3"), temperature or self.recipe.temperature)
-        return self._from_cells(layer) if self.recipe.has_cell_map else self._explicit(layer)
+        if layer == "patches":
+            return self._from_patches()
+        if not self.recipe.has_cell_map:
+            return self._explicit(layer)
+        if layer == "fc3":
+            return self._logits(*resnet_head())
+        res5c = self._box_means(stage_means(self.descriptors)[2], learned("res5c.axes").T)
+        return np.maximum(res5c, 0, out=res5c)
 
-    def _from_cells(self, layer: str) -> Array:
-        mean, axes, bias = stage_means(self.descriptors)[2], learned("res5c.axes").T, 0
-        if layer == "fc3":  # The classifier is linear, so a box's logits are the mean of its cells' logits.
-            weights, axes, bias = resnet_head()  # type: ignore[assignment]
-            mean = mean @ weights
-        differences = self.differences[..., : len(axes)]
-        cells = (differences.reshape(-1, len(axes)) @ axes).reshape(len(self), CELL_GRID**2, -1)
-        cells += (mean + bias)[:, None]
-        codes = self.shares @ cells
-        return codes if layer == "fc3" else np.maximum(codes, 0, out=codes)
+    def log_attributes(self) -> Array:
+        """The centred logarithm of each box's soft-max, which equals its centred logits. A cell map's is whitened."""
+        if self.recipe.has_cell_map:
+            return self._logits(*whitened_head())
+        logits = self._explicit("fc3")
+        return logits - logits.mean(axis=2, keepdims=True)
+
+    def _logits(self, weights: Array, on_axes: Array, bias: Array) -> Array:
+        """The classifier is linear, so a box's logits are the mean of its cells' logits."""
+        return self._box_means(stage_means(self.descriptors)[2] @ weights + bias, on_axes)
+
+    def _box_means(self, of_picture: Array, of_axes: Array) -> Array:
+        """Of a linear function of Res5c, given its value for the whole picture and for each stored axis."""
+        differences = self.differences[..., : len(of_axes)].reshape(-1, len(of_axes))
+        cells = (differences @ of_axes).reshape(len(self), CELL_GRID**2, -1)
+        cells += of_picture[:, None]
+        return self.shares @ cells
+
+    def _from_patches(self) -> Array:
+        if self._patches is None:
+            raise LookalikeError("only the method carr pools patches")
+        return unit(cell_shares(self.boxes, PATCH_GRID) @ self._patches)
 
     def _explicit(self, layer: str) -> Array:
         if layer not in self._stored[0].layers:
             raise LookalikeError(f"the preset {self.recipe.name} keeps only {', '.join(self._stored[0].layers)}")
         rows = as_rows([zlib.decompress(stored.layers[layer]) for stored in self._stored])
         rows = rows.reshape(len(self) * self.recipe.region_count, -1)
-        return unpack_blocks(rows, [rows.shape[1] - 8])[0].reshape(len(self), self.recipe.region_count, -1)
+        (codes,) = unpack_blocks(rows, [rows.shape[1] - BLOCK_HEADER])
+        return codes.reshape(len(self), self.recipe.region_count, -1)
 
 
 def _softmax(logits: Array, temperature: float) -> Array:

@@ -1,110 +1,203 @@
 """CARR's view of a block of pictures: score regions for each classifier, pick the context, pool it again."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from itertools import product
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from indexer.arrays import Array
-from indexer.choices import LAYERS
-from indexer.errors import LookalikeError
-from indexer.features.descriptor import descriptors
-from indexer.features.pooling import NAMED_POOLINGS, Pooling, groups_of, pool_codes, root_sift
-from indexer.features.regions import Regions
+from indexer.boxes import telling_regions, turned
+from indexer.features.descriptor import Descriptor
+from indexer.features.feature import Feature
+from indexer.features.feature_set import FeatureSet
+from indexer.features.orientation import Orientation
+from indexer.features.patches import Patches
+from indexer.features.pooling import Pooling, groups_of, normalised, pool_codes, pooling_of, region_codes
+from indexer.features.regions import RegionCodes, Regions, pictures_per_block
+from indexer.models.graph import PATCH_GRID
 from indexer.models.learned import learned
+from indexer.parallel import parallel_map
 from indexer.presets import Recipe
+from retrieval.classify.examples import Examples
+from retrieval.classify.methods.choice import has_own_regions
 from retrieval.classify.options import TrainingOptions
 
-# Beside the unit descriptor of the "resfeats" layer: the length of the attributes, and of a cell's difference.
-_ATTRIBUTE_WEIGHT = 0.5
-_REGION_WEIGHT = 0.25
+T = TypeVar("T")
+
+# With these region features, every round also sees the picture's descriptor, at this length.
+_DESCRIPTOR_WEIGHTS = {"resfeats": 1.0, "patches": 0.5}
+# In the hybrid "resfeats": the length of the attributes, and of a cell's difference from the picture.
+_HYBRID_ATTRIBUTE_WEIGHT = 0.5
+_HYBRID_REGION_WEIGHT = 0.25
+# Regions of patches are squares of up to this many cells a side. Larger ones blur small objects.
+_LARGEST_SQUARE = 3
+# The telling box encloses the patch regions that reach this share of the range of scores.
+_STRONG_SHARE = 0.9
+
+
+def _patch_squares() -> Array:
+    squares = []
+    for side in range(1, _LARGEST_SQUARE + 1):
+        for left, top in product(range(PATCH_GRID - side + 1), repeat=2):
+            squares.append((left, top, left + side, top + side))
+    return np.array(squares, np.float32) / PATCH_GRID
 
 
 class Plan(NamedTuple):
     first: Pooling
+    # The region feature of the refining rounds, and how it is pooled.
     layer: str
     operator: str
     # K, the number of context regions.
     kept: int
+    # In place of the recipe's boxes.
+    boxes: Array | None
+
+    @property
+    def descriptor_weight(self) -> float:
+        return _DESCRIPTOR_WEIGHTS.get(self.layer, 0.0)
 
 
 def plan_of(recipe: Recipe, options: TrainingOptions) -> Plan:
-    first = options.feature or "da-multi"
-    pooling = NAMED_POOLINGS.get(first) if isinstance(first, str) else first
-    if pooling is None:
-        raise LookalikeError(f"CARR starts from pooled regions: choose the feature {' or '.join(NAMED_POOLINGS)}")
+    """Release 0.1.0 stored its defaults as None, so they are spelled out here."""
+    first = (pooling_of(options.feature) or Pooling()).settled(prefer_log=False)
     layer = options.refine_layer or ("resfeats" if recipe.has_cell_map and not options.multi_label else "fc1")
-    if layer not in LAYERS and not (layer == "resfeats" and recipe.has_cell_map):
-        raise LookalikeError(f"the preset {recipe.name} cannot refine with {layer}: choose from {', '.join(LAYERS)}")
-    return Plan(pooling, layer, options.refine_operator, math.ceil(options.beta * recipe.region_count))
+    boxes = _patch_squares() if first.layer == "patches" and not has_own_regions(recipe) else None
+    region_count = recipe.region_count if boxes is None else len(boxes)
+    return Plan(first, layer, options.refine_operator, math.ceil(options.beta * region_count), boxes)
 
 
 class Context:
-    """A round's features are those `shared` by all rounds and classifiers, followed by pooled regions.
+    """A round's features are the picture's descriptor, which may be empty, followed by pooled regions.
 
-    Only the "resfeats" layer has a shared part. There a region is the picture's exact descriptor, followed by how the
-    region differs from the whole at Res4f and Res5c.
+    Its weights are [classifiers, features + 1] in the same order, and end in the bias.
     """
 
-    def __init__(self, regions: Regions, plan: Plan) -> None:
-        self.regions, self._plan = regions, plan
-        self._is_split = plan.layer == "resfeats"
+    def __init__(self, regions: Regions, plan: Plan, descriptor: Array, rows: slice) -> None:
+        """`rows` says which of the examples these pictures are."""
+        self.regions = regions
+        self.descriptor = descriptor
+        self.rows = rows
+        self._plan = plan
+        self._is_hybrid = plan.layer == "resfeats"
+        self._first_weight = _HYBRID_ATTRIBUTE_WEIGHT if self._is_hybrid else 1.0
 
     @cached_property
-    def _first_codes(self) -> Array:
-        return self.regions.codes(self._plan.first.layer, self._plan.first.temperature)
+    def first_codes(self) -> Array:
+        """[pictures, regions, width], for the first round."""
+        return region_codes(self.regions, self._plan.first.layer, self._plan.first)
 
     @cached_property
-    def _codes(self) -> Array:
-        if self._is_split:
+    def refining_codes(self) -> Array:
+        """The same for later rounds. The hybrid's say how a region differs from its picture at Res5c and Res4f."""
+        if self._is_hybrid:
             spreads = [learned("res5c.spread"), learned("res4f.spread")]
-            scales = np.concatenate([(spread * spread.sum()) ** -0.5 for spread in spreads]) * _REGION_WEIGHT
+            scales = np.concatenate([(spread * spread.sum()) ** -0.5 for spread in spreads]) * _HYBRID_REGION_WEIGHT
             return self.regions.shares @ (self.regions.differences * scales)
         if self._plan.layer == self._plan.first.layer:
-            return self._first_codes
-        return self.regions.codes(self._plan.layer, self._plan.first.temperature)
+            return self.first_codes
+        return region_codes(self.regions, self._plan.layer, self._plan.first)
 
-    def _normalised(self, codes: Array) -> Array:
-        return codes if self._is_split else root_sift(codes)
+    def _normalised(self, refining_codes: Array) -> Array:
+        if self._is_hybrid:
+            return refining_codes
+        return normalised(refining_codes, self._plan.layer, self._plan.first)
 
-    def first_features(self) -> Array:
-        pooled = pool_codes(self._first_codes, self.regions.boxes, self._plan.first)
-        return pooled * _ATTRIBUTE_WEIGHT if self._is_split else pooled
+    def pool_all(self) -> Array:
+        """[pictures, groups * width]: cross-region pooling for the first round."""
+        return pool_codes(self.first_codes, self.regions.boxes, self._plan.first) * self._first_weight
 
-    def shared(self) -> Array:
-        if self._is_split:
-            return descriptors(self.regions.descriptors, self.regions.recipe.transformer)
-        return np.empty((len(self.regions), 0), np.float32)
+    def pool_chosen(self, chosen: Array) -> Array:
+        """[pictures, classifiers, width]: cross-region pooling over each classifier's context regions."""
+        codes = self.refining_codes
+        if self._plan.operator == "max":
+            maxima = [of_picture[regions].max(axis=1) for of_picture, regions in zip(codes, chosen)]
+            return self._normalised(np.stack(maxima))
+        shares = np.zeros((*chosen.shape[:2], codes.shape[1]), np.float32)
+        np.put_along_axis(shares, chosen, 1 / chosen.shape[2], axis=2)
+        return self._normalised(shares @ codes)
 
-    def region_scores(self, first: Array, refined: Sequence[Array]) -> Array:
-        """[pictures, classifiers, regions]: Eq. 1, summed over the rounds so far. The weights already carry alpha.
+    def region_weights(self, weights: Array) -> Array:
+        return weights[:, self.descriptor.shape[1] : -1]
 
-        `first` is [classifiers, features + 1]; a region is scored with the weights of its own scale bin.
-        """
-        codes, groups = root_sift(self._first_codes), groups_of(self.regions.boxes, self._plan.first.layout)
-        pictures, count, width = codes.shape
-        first = first[:, -1 - groups.shape[1] * width : -1] * (_ATTRIBUTE_WEIGHT if self._is_split else 1)
-        scores = np.zeros((pictures, count, len(first)), np.float32)
-        for group in range(groups.shape[1]):
-            members = np.broadcast_to(groups[:, group], (pictures, count))
-            scores[members] += codes[members] @ first[:, group * width : (group + 1) * width].T
-        if refined:
-            own = self._normalised(self._codes)
-            scores += own @ sum(weights[:, -1 - own.shape[2] : -1] for weights in refined).T  # type: ignore[union-attr]
+    def region_scores(self, rounds: Sequence[Array]) -> Array:
+        """[pictures, classifiers, regions]: Eq. 1 for the fusion of some rounds, whose weights carry their alpha."""
+        scores = self._first_scores(self.region_weights(rounds[0]) * self._first_weight)
+        if len(rounds) > 1:
+            fused = np.sum([self.region_weights(weights) for weights in rounds[1:]], axis=0)
+            scores += self._normalised(self.refining_codes) @ fused.T
         return scores.transpose(0, 2, 1)
 
-    def top_regions(self, scores: Array) -> Array:
-        """[pictures, classifiers, K]"""
-        return np.argpartition(np.ascontiguousarray(scores), -self._plan.kept, axis=2)[..., -self._plan.kept :].astype(
-            np.int16
-        )
+    def _first_scores(self, weights: Array) -> Array:
+        """[pictures, regions, classifiers]. A region is scored with the weights of the group that it is pooled in."""
+        first = self._plan.first
+        codes = normalised(self.first_codes, first.layer, first)
+        groups = groups_of(self.regions.boxes, first.layout)
+        scores = np.zeros((*codes.shape[:2], len(weights)), np.float32)
+        for group, group_weights in enumerate(np.split(weights, groups.shape[1], axis=1)):
+            members = np.broadcast_to(groups[:, group], codes.shape[:2])
+            scores[members] += codes[members] @ group_weights.T
+        return scores
 
-    def pooled(self, chosen: Array) -> Array:
-        """[pictures, classifiers, width]"""
-        if self._plan.operator == "max":
-            return self._normalised(np.stack([codes[picks].max(axis=1) for codes, picks in zip(self._codes, chosen)]))
-        shares = np.zeros((*chosen.shape[:2], self._codes.shape[1]), np.float32)
-        np.put_along_axis(shares, chosen, 1 / chosen.shape[2], axis=2)
-        return self._normalised(shares @ self._codes)
+    def context_regions(self, rounds: Sequence[Array]) -> Array:
+        """[pictures, classifiers, K]: the numbers of the regions that score highest."""
+        scores = np.ascontiguousarray(self.region_scores(rounds))
+        kept = self._plan.kept
+        return np.argpartition(scores, -kept, axis=2)[..., -kept:].astype(np.int16)
+
+    def telling_boxes(self, rounds: Sequence[Array]) -> Array:
+        """[pictures, classifiers, 4]: where each classifier finds its evidence, in the picture as it is shown."""
+        scores = self.region_scores(rounds)
+        if self._plan.boxes is None:
+            best = telling_regions(scores, self.regions.boxes[:, None])
+            return np.stack([self.regions.shown_box(picture, numbers) for picture, numbers in enumerate(best)])
+        boxes = _around_strong_regions(scores, self._plan.boxes)
+        return np.stack([turned(of_picture, -turns) for of_picture, turns in zip(boxes, self.regions.turns)])
+
+
+def _around_strong_regions(scores: Array, boxes: Array) -> Array:
+    """Patch regions are smaller than most objects, so the box is drawn around all that score nearly as the best."""
+    lowest = scores.min(axis=-1, keepdims=True)
+    is_strong = scores - lowest >= _STRONG_SHARE * (scores.max(axis=-1, keepdims=True) - lowest)
+    starts = np.where(is_strong[..., None], boxes[:, :2], 1).min(axis=-2)
+    ends = np.where(is_strong[..., None], boxes[:, 2:], 0).max(axis=-2)
+    return np.concatenate([starts, ends], axis=-1)
+
+
+def _needed_features(features: FeatureSet, plan: Plan) -> list[Feature]:
+    needed = [features[Descriptor], features[RegionCodes], features[Orientation]]
+    if "patches" in (plan.first.layer, plan.layer):
+        needed.append(features[Patches])
+    if plan.descriptor_weight:
+        needed += [feature for feature in features.richest_space.features if feature not in needed]
+    return needed
+
+
+def map_contexts(compute: Callable[[Context], T], examples: Examples, plan: Plan) -> Iterator[T]:
+    """One pass over the examples' stored codes, a block at a time."""
+    features = examples.features
+    needed = _needed_features(features, plan)
+    size = pictures_per_block(examples.recipe)
+
+    def compute_block(numbered: tuple[int, list[Sequence[bytes]]]) -> T:
+        number, block = numbered
+        blobs = dict(zip(needed, block))
+        patches = features.get(Patches)
+        regions = Regions(
+            examples.recipe,
+            blobs[features[Descriptor]],
+            blobs[features[RegionCodes]],
+            blobs[features[Orientation]],
+            patches=patches.decode(blobs[patches]) if patches and patches in blobs else None,
+            boxes=plan.boxes,
+        )
+        descriptor = np.empty((len(regions), 0), np.float32)
+        if plan.descriptor_weight:
+            space = features.richest_space
+            descriptor = space.vectors(*(blobs[feature] for feature in space.features))
+        return compute(Context(regions, plan, descriptor, slice(number * size, number * size + len(regions))))
+
+    return parallel_map(compute_block, enumerate(examples.blobs(needed, size)))

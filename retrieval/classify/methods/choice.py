@@ -1,0 +1,134 @@
+"""Which method suits a preset and its labels, with which options, and what that variant is called."""
+
+from msgspec.structs import replace
+
+from indexer.choices import MAP_METHODS, METHODS, check_choice
+from indexer.errors import LookalikeError
+from indexer.features.pooling import NAMED_POOLINGS, Pooling, pooling_of
+from indexer.presets import PRESETS, Recipe
+from retrieval.classify.options import TrainingOptions, classifier_feature
+
+# The methods that can use each option. Any other option suits them all.
+_USED_BY = {
+    "feature": ("linear", "carr"),
+    "cost": ("linear", "carr", "pca-svm"),
+    "refine_layer": ("carr",),
+    "refine_operator": ("carr",),
+    "beta": ("carr",),
+    "rounds": ("carr",),
+    "fuse": ("carr",),
+    "network": MAP_METHODS,
+    "stage": MAP_METHODS,
+    "augment": MAP_METHODS,
+    "epochs": ("scnn",),
+}
+_DEFAULTS = TrainingOptions()
+PAPER_ROUNDS = 2
+# Several labels a photo mean small objects, whose regions take more rounds to find.
+_MULTI_LABEL_ROUNDS = 4
+_POOLED_PATCHES = Pooling(layer="patches", layout="single")
+_REFINEMENTS = {"softmax": "DA2", "fc1": "DA+FC1", "patches": "DA+patches", "resfeats": "hybrid with the descriptor"}
+
+
+def has_own_regions(recipe: Recipe) -> bool:
+    """Whether the recipe asks for other region codes than those that come free with the descriptor."""
+    free = PRESETS["fast"]
+    return not recipe.has_cell_map or (recipe.regions, recipe.region_count) != (free.regions, free.region_count)
+
+
+def _changed_options(options: TrainingOptions) -> list[str]:
+    return [name for name in _USED_BY if getattr(options, name) != getattr(_DEFAULTS, name)]
+
+
+def default_method(recipe: Recipe, options: TrainingOptions) -> str:
+    if any(_USED_BY[name] == ("carr",) for name in _changed_options(options)):
+        return "carr"
+    if options.feature is not None:
+        return "linear"
+    if has_own_regions(recipe):
+        return "carr"
+    # A user's model leaves no patches, and its descriptor is worth more than ResNet-50's regions.
+    return "carr" if options.multi_label and not recipe.model else "linear"
+
+
+def settled_options(method: str, recipe: Recipe, options: TrainingOptions) -> TrainingOptions:
+    """Fills in what depends on the preset and the labels, and refuses what the method cannot use."""
+    check_choice("method", method, METHODS)
+    for name in _changed_options(options):
+        if method not in _USED_BY[name]:
+            users = " and ".join(_USED_BY[name])
+            raise LookalikeError(f"the option {name.replace('_', '-')} belongs to {users}, not to the method {method}")
+    if method in MAP_METHODS:
+        if not options.network.startswith("resnet"):
+            raise LookalikeError(f"ResFeats come from a ResNet, not from {options.network}")
+        return options
+    if method == "carr":
+        return _settled_for_carr(recipe, options)
+    feature = options.feature or ("da-multi" if has_own_regions(recipe) else None)
+    pooling = pooling_of(feature)
+    return replace(options, feature=_settled_pooling(pooling, recipe, options)) if pooling else options
+
+
+def _settled_pooling(pooling: Pooling, recipe: Recipe, options: TrainingOptions) -> Pooling:
+    """The logarithm tells fine classes apart. The soft-max itself is better at finding several objects."""
+    return pooling.settled(prefer_log=recipe.whiten_attributes and not options.multi_label)
+
+
+def _default_refine_layer(recipe: Recipe, options: TrainingOptions) -> str:
+    if has_own_regions(recipe):
+        return "fc1"
+    if not options.multi_label:
+        return "resfeats"
+    return "patches" if recipe.transformer else "fc1"
+
+
+def _settled_for_carr(recipe: Recipe, options: TrainingOptions) -> TrainingOptions:
+    layer = options.refine_layer or _default_refine_layer(recipe, options)
+    if layer == "patches" and not recipe.transformer:
+        raise LookalikeError("patches come from DINOv2: use the preset balanced or best, with no model of your own")
+    if layer == "resfeats" and not recipe.has_cell_map:
+        raise LookalikeError(f"the preset {recipe.name} cannot refine with resfeats: choose a layer of its network")
+    first = pooling_of(options.feature or (_POOLED_PATCHES if layer == "patches" else "da-multi"))
+    if first is None:
+        raise LookalikeError(f"CARR starts from pooled regions: choose the feature {' or '.join(NAMED_POOLINGS)}")
+    # Naming one of the paper's layers asks for the paper's variant.
+    is_papers = options.refine_layer not in (None, "patches") or not recipe.whiten_attributes
+    seeks_objects = layer == "patches" or (options.multi_label and not is_papers)
+    return replace(
+        options,
+        feature=_settled_pooling(first, recipe, options),
+        refine_layer=layer,
+        rounds=options.rounds or (_MULTI_LABEL_ROUNDS if seeks_objects else PAPER_ROUNDS),
+        fuse=layer != "patches" if options.fuse is None else options.fuse,
+    )
+
+
+def variant_name(method: str, recipe: Recipe, options: TrainingOptions) -> str:
+    """Of settled options. Whatever departs from a paper's variant is part of the name."""
+    if method in MAP_METHODS:
+        classifier = "PCA-SVM" if method == "pca-svm" else "shallow CNN"
+        return f"{classifier} on {options.stage}" + (", augmented" if options.augment else "")
+    if method == "linear":
+        feature = classifier_feature(recipe, options)
+        return f"linear SVM on {feature if isinstance(feature, str) else feature.name}"
+    return _carr_name(options)
+
+
+def _carr_name(options: TrainingOptions) -> str:
+    first = pooling_of(options.feature)
+    assert first is not None and options.refine_layer is not None, "the options are not settled"
+    if first.name == _POOLED_PATCHES.name and options.refine_layer == "patches":
+        parts = ["CARR on DINOv2 patches"]
+    else:
+        parts = ["CARR", _REFINEMENTS.get(options.refine_layer, f"DA+{options.refine_layer}")]
+        if first.name != "da-multi":
+            parts.append(f"from {first.name}")
+    if options.refine_operator != _DEFAULTS.refine_operator:
+        parts.append(f"refined by {options.refine_operator} pooling")
+    if options.beta != _DEFAULTS.beta:
+        parts.append(f"beta {options.beta}")
+    if options.rounds != PAPER_ROUNDS:
+        parts.append("1 round" if options.rounds == 1 else f"{options.rounds} rounds")
+    if not options.fuse:
+        parts.append("final classifier")
+    return ", ".join(parts)
