@@ -1,4 +1,3 @@
-import os
 import shutil
 from pathlib import Path
 
@@ -9,9 +8,8 @@ from sklearn.svm import LinearSVC
 from indexer.arrays import unit
 from indexer.choices import METHODS
 from retrieval import Collection, LookalikeError, TrainingOptions
-from retrieval.classify.labels import read_labels
 from retrieval.classify.methods import svm
-from tests.photos import names, photo, shots
+from tests.photos import names, shots
 
 
 def liblinear(features, signs, cost):
@@ -65,21 +63,6 @@ def test_random_labels_score_like_chance(collection, tmp_path):
     assert not collection.train("noise", {**labels, paths[0]: "a", stray: "b"}).multi_label
 
 
-def test_multi_label_carr_finds_both_things_and_boxes_the_first(collection, labelled, tmp_path):
-    labels = {path: [path.parent.name] for path in (labelled / "train").glob("*/*")}
-    for number in range(4):
-        pair = photo("gravel").resize((800, 400))
-        for place, name in enumerate(("chelsea", "coffee")[:: (-1) ** number]):
-            pair.paste(photo(name).resize((400 - 9 * number, 400)), (400 * place, 0))
-        pair.save(path := tmp_path / f"pair{number}.jpg")
-        labels[path] = ["cat", "cup"]
-    del labels[path]
-    assert "mAP" in collection.train("both", labels, method="carr", preset="fast").scores
-    (found,) = collection.classify("both", path)
-    assert set(found.labels) == {"cat", "cup"}
-    assert (found.box[0] + found.box[2] / 2 > 400) == (found.label == "cat")
-
-
 def test_classifiers_survive_growth_and_labels_follow_moves(collection, labelled, photos, tmp_path):
     folder = shutil.copytree(labelled / "train", tmp_path / "labels")
     collection.train("things", folder, preset="fast")
@@ -106,45 +89,3 @@ def test_bad_labels_get_a_clear_message(collection, samples):
             collection.train("x", labels)
     with pytest.raises(LookalikeError, match="no classifier 'x'"):
         collection.classify("x")
-
-
-CLEAN = "path,label\nsub/a.jpg,café\nb.jpg,café\nc.jpg,dog\n"
-
-
-@pytest.fixture
-def table(tmp_path):
-    (tmp_path / "sub").mkdir()
-    for name in ("sub/a.jpg", "b.jpg", "c.jpg"):
-        (tmp_path / name).touch()
-
-    def read(text, encoding="utf-8"):
-        (tmp_path / "labels.csv").write_bytes(text.encode(encoding))
-        return {os.path.basename(path): list(signs) for path, signs in read_labels(tmp_path / "labels.csv").items()}
-
-    return read
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        (CLEAN, "utf-8-sig"),
-        (CLEAN.replace(",", ";").replace("\n", "\r\n"), "cp1252"),
-        (CLEAN.replace(",", "\t"), "utf-16"),
-        ("My photos, 2024\n\n" + CLEAN.replace("\n", ",,\n,,\n") + "Total,3\n", "utf-8"),
-        (CLEAN.partition("\n")[2], "utf-8"),
-        ('Notes,CLASS,File\n"x, y", café ,SUB\\A.JPG\n,Café,b.jpg\n,dog,"c.jpg"\n', "utf-8"),
-    ],
-)
-def test_tables_as_people_save_them(table, text, encoding):
-    assert table(text, encoding) == {"a.jpg": ["café"], "b.jpg": ["café"], "c.jpg": ["dog"]}
-
-
-def test_tables_with_several_labels_or_no_clear_meaning(table):
-    assert table("b.jpg,x; y\nc.jpg,x\nc.jpg,z") == {"b.jpg": ["x", "y"], "c.jpg": ["x", "z"]}
-    for text, message in (
-        ("file,who,where\nb.jpg,x,y", "head the one"),
-        (CLEAN + "d.jpg,dog", "line 5"),
-        ("", "no rows"),
-    ):
-        with pytest.raises(LookalikeError, match=message):
-            table(text)

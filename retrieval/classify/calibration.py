@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 
 from indexer.arrays import Array, spread
+from retrieval.classify.examples import MARGIN_LOG_ODDS
 
 # A label less probable than this is unsure.
 SURE_PROBABILITY = 0.75
@@ -14,10 +15,16 @@ _MIN_SLOPE = 1e-3
 class Calibration(msgspec.Struct, frozen=True):
     """The log odds are `slope * decision + offset`. The defaults suit an SVM of which nothing was measured."""
 
-    slope: float = 3.0
+    slope: float = MARGIN_LOG_ODDS
     offset: float = 0.0
     # One label a picture: the probabilities of the classes add up to 1.
     exclusive: bool = False
+    # A lower decision is unsure whatever its probability: the picture shows none of the classes.
+    floor: float | None = None
+
+    def are_unsure(self, decisions: Array, probabilities: Array) -> Array:
+        unsure = probabilities < SURE_PROBABILITY
+        return unsure if self.floor is None else unsure | (decisions < self.floor)
 
     def probabilities(self, decisions: Array) -> Array:
         """Both are [pictures, classes]."""

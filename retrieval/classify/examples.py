@@ -2,24 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
-from indexer.arrays import Array, batched
+from indexer.arrays import Array, batched, spread
 from indexer.errors import LookalikeError
 from indexer.features.descriptor import Descriptor
-from indexer.features.feature import Feature
+from indexer.features.feature import Feature, Space
 from indexer.features.feature_set import FeatureSet
 from indexer.features.orientation import Orientation
 from indexer.features.regions import RegionCodes, Regions, pictures_per_block
 from indexer.locations import first_reachable
+from indexer.parallel import parallel_map
 from indexer.store import catalog
 from indexer.store import features as stored
+from indexer.store.database import Transaction
 from indexer.store.store import Store
 from retrieval.describer import DescribedImage
 
 Weights = dict[str, Array]
-# A decision of 1, the margin, is shown as these log odds.
+# Until a classifier is calibrated, a decision of 1, the margin, stands for these log odds.
 MARGIN_LOG_ODDS = 3.0
 
 
@@ -55,6 +59,14 @@ class Examples(ABC):
     @abstractmethod
     def files(self) -> list[ExampleFile]: ...
 
+    @abstractmethod
+    def sample(self, count: int) -> "Examples":
+        """At most so many of them, evenly spread."""
+
+    def vectors(self, space: Space) -> Iterator[Array]:
+        """Unprojected, block by block."""
+        return parallel_map(lambda blobs: space.vectors(*blobs), self.blobs(space.features, space.block))
+
     def regions(self) -> Iterator[Regions]:
         wanted = [self.features[Descriptor], self.features[RegionCodes], self.features[Orientation]]
         for blobs in self.blobs(wanted, pictures_per_block(self.recipe)):
@@ -62,25 +74,44 @@ class Examples(ABC):
 
 
 class StoredExamples(Examples):
-    def __init__(self, store: Store, ids: Sequence[int], device: str = "auto", keep_maps: bool = False) -> None:
+    def __init__(
+        self,
+        store: Store,
+        ids: Sequence[int],
+        device: str = "auto",
+        keep_maps: bool = False,
+        view: Transaction | None = None,
+    ) -> None:
+        """They are read through `view`, if it is given, so that none of them can leave the collection meanwhile."""
         super().__init__(store.features_or_default(), device, store.folder / "maps" if keep_maps else None)
         self.ids = ids
         self._store = store
+        self._view = view
+
+    def _reading(self) -> AbstractContextManager[Transaction]:
+        return self._store.reading() if self._view is None else nullcontext(self._view)
+
+    def sample(self, count: int) -> Examples:
+        chosen = copy(self)
+        chosen.ids = [self.ids[at] for at in spread(len(self), count)]
+        return chosen
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def blobs(self, wanted: Sequence[Feature], size: int) -> Iterator[list[Sequence[bytes]]]:
-        with self._store.reading() as connection:
+        with self._reading() as connection:
             for block in batched(self.ids, size):
                 found, blobs = next(stored.scan(connection, wanted, size, block), ((), []))
                 if len(found) < len(block):
-                    raise LookalikeError("photos left the collection meanwhile: run again")
+                    raise LookalikeError(
+                        "some photos lack their features, or have just been removed: run lookalike index"
+                    )
                 yield blobs
 
     def files(self) -> list[ExampleFile]:
         """An absent picture has an empty path."""
-        with self._store.reading() as connection:
+        with self._reading() as connection:
             rows = catalog.picture_rows(connection, self.ids)
             homes = catalog.paths_of(connection, self.ids)
         files = []
@@ -100,6 +131,9 @@ class OutsideExamples(Examples):
 
     def __len__(self) -> int:
         return len(self._images)
+
+    def sample(self, count: int) -> Examples:
+        return OutsideExamples(self.features, [self._images[at] for at in spread(len(self), count)], self.device)
 
     def blobs(self, wanted: Sequence[Feature], size: int) -> Iterator[list[Sequence[bytes]]]:
         for block in batched(self._images, size):

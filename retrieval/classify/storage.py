@@ -1,5 +1,6 @@
-"""Classifiers and their labels in the collection."""
+"""Classifiers in the collection: what is known about each, and its weights."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -8,19 +9,46 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from indexer.errors import DamageError, LookalikeError
-from indexer.store import catalog, classifiers
-from indexer.store.classifiers import Labels
+from indexer.store import classifiers
+from indexer.store.database import Transaction
 from indexer.store.store import Store
+from retrieval.classify.calibration import Calibration
 from retrieval.classify.examples import Weights
+from retrieval.classify.names import tidy
 from retrieval.classify.options import TrainingOptions
 from retrieval.classify.results import ClassifierInfo
 
 
+class Request(msgspec.Struct, frozen=True):
+    """What the user asked for. Whatever it leaves open is chosen afresh at each training."""
+
+    method: str | None = None
+    options: TrainingOptions = TrainingOptions()
+
+
 class Description(msgspec.Struct, frozen=True):
+    """Release 0.1.0 stored only the first three fields."""
+
     info: ClassifierInfo
+    # Those that the weights were trained with.
     options: TrainingOptions
-    # The key of the `FeatureSet` that it was trained on; None if it opens the photos.
+    # The key of the features that it was trained on; None if it opens the photos.
     recipe: str | None
+    request: Request | None = None
+    columns: list[str] | None = None
+    calibration: Calibration = Calibration()
+
+    @property
+    def trained_classes(self) -> list[str]:
+        """One for each column of its decisions."""
+        return self.info.classes if self.columns is None else self.columns
+
+    @property
+    def last_request(self) -> Request:
+        if self.request:
+            return self.request
+        options = msgspec.structs.replace(self.options, multi_label=self.options.multi_label or None)
+        return Request(self.info.method, options)
 
 
 class Classifier(NamedTuple):
@@ -30,6 +58,12 @@ class Classifier(NamedTuple):
 
 def _damaged(name: str) -> DamageError:
     return DamageError(f"the classifier {name} is damaged: run lookalike check")
+
+
+def _unknown(name: str, known: Iterable[str]) -> LookalikeError:
+    choices = ", ".join(known)
+    advice = f"choose from {choices}" if choices else f"make it with lookalike train {name} --labels FOLDER"
+    return LookalikeError(f"there is no classifier {name!r}: {advice}")
 
 
 def _decoded(name: str, text: str) -> Description:
@@ -54,59 +88,64 @@ def descriptions(store: Store) -> dict[str, Description]:
     return {name: _decoded(name, text) for name, text in _stored_descriptions(store).items()}
 
 
-def _require_classifier(store: Store, name: str) -> None:
+def existing_name(store: Store, name: str) -> str:
+    """The name as it is stored."""
     known = classifier_names(store)
+    if tidy(name) not in known:
+        raise _unknown(name, known)
+    return tidy(name)
+
+
+def read_description(connection: Transaction, name: str) -> Description:
+    known = classifiers.descriptions(connection)
     if name not in known:
-        advice = f"choose from {', '.join(known)}" if known else f"make it with lookalike train {name} --labels FOLDER"
-        raise LookalikeError(f"there is no classifier {name!r}: {advice}")
+        raise _unknown(name, known)
+    return _decoded(name, known[name])
 
 
-def description_of(store: Store, name: str) -> Description:
-    _require_classifier(store, name)
-    return _decoded(name, _stored_descriptions(store)[name])
-
-
-def list_classifiers(store: Store) -> list[ClassifierInfo]:
-    return [description.info for description in descriptions(store).values()]
-
-
-def load_classifier(store: Store, name: str) -> Classifier:
-    _require_classifier(store, name)
-    with store.reading() as connection:
-        stored = classifiers.read_classifier(connection, name)
-    if stored is None or not stored.is_intact:
-        raise _damaged(name)
+def readable_description(connection: Transaction, name: str) -> Description | None:
+    """None if there is no such classifier, or its description is damaged."""
     try:
-        weights = load(stored.weights)
+        return read_description(connection, name)
+    except LookalikeError:
+        return None
+
+
+def read_classifier(connection: Transaction, name: str) -> Classifier:
+    stored = classifiers.read_classifier(connection, name)
+    if stored is None:
+        raise _unknown(name, classifiers.descriptions(connection))
+    if not stored.is_intact:
+        raise _damaged(name)
+    description = _decoded(name, stored.description)
+    try:
+        weights = load(stored.weights) if description.info.trained else {}
     except SafetensorError as error:
         raise _damaged(name) from error
     if not all(np.isfinite(values).all() for values in weights.values()):
         raise _damaged(name)
-    return Classifier(_decoded(name, stored.description), weights)
+    return Classifier(description, weights)
 
 
-def load_labels(store: Store, name: str) -> Labels:
+def load_classifier(store: Store, name: str) -> Classifier:
+    name = existing_name(store, name)
     with store.reading() as connection:
-        return classifiers.read_labels(connection, name)
+        return read_classifier(connection, name)
 
 
-def labels_by_picture(store: Store, name: str) -> dict[int, list[str]]:
-    _require_classifier(store, name)
-    stored = load_labels(store, name)
-    with store.reading() as connection:
-        ids = catalog.ids_of_digests(connection, stored)
-    return {picture: [label for label, sign in stored[digest].items() if sign] for digest, picture in ids.items()}
+def packed_weights(weights: Weights, metadata: dict[str, str] | None = None) -> bytes:
+    return save({key: values.copy(order="C") for key, values in weights.items()}, metadata)
 
 
-def save_classifier(store: Store, classifier: Classifier, given: Labels) -> None:
-    """Replaces one of the same name."""
+def write_classifier(connection: Transaction, classifier: Classifier) -> None:
+    """Replaces one of the same name, and keeps its labels."""
+    info = classifier.description.info
     description = msgspec.json.encode(classifier.description).decode()
-    weights = save({key: values.copy(order="C") for key, values in classifier.weights.items()})
-    with store.writing() as connection:
-        classifiers.write_classifier(connection, classifier.description.info.name, description, weights, given)
+    weights = packed_weights(classifier.weights) if info.trained else b""
+    classifiers.write_classifier(connection, info.name, description, weights)
 
 
 def delete_classifier(store: Store, name: str) -> None:
-    _require_classifier(store, name)
+    name = existing_name(store, name)
     with store.writing() as connection:
         classifiers.delete_classifier(connection, name)

@@ -1,122 +1,175 @@
 """From labels to a stored classifier."""
 
-import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+import msgspec
 import numpy as np
-from msgspec.structs import replace
 
+from indexer.arrays import Array
 from indexer.choices import MAP_METHODS
-from indexer.decode.source import read_source
 from indexer.errors import DamageError, LookalikeError
-from indexer.locations import canonical
 from indexer.presets import Recipe
 from indexer.progress import log
-from indexer.store import catalog
-from indexer.store.classifiers import Labels
+from indexer.store import classifiers
+from indexer.store.database import Transaction
 from indexer.store.store import Store
-from indexer.sync.extraction import Hardware
-from indexer.sync.indexing import IndexOptions, index
 from retrieval.classify import metrics, storage
 from retrieval.classify.examples import StoredExamples
-from retrieval.classify.folds import assign_folds, held_out, with_folds
-from retrieval.classify.labels import LabelSource, clean_name, read_labels
+from retrieval.classify.label_import import Import, Merge, class_sizes, import_labels, merge_labels, require_classes
+from retrieval.classify.labels import LabelSource, applying, signs_of
 from retrieval.classify.methods.registry import method_named
+from retrieval.classify.names import classifier_name, distinct_classes
 from retrieval.classify.options import TrainingOptions
+from retrieval.classify.predicting import is_outdated
 from retrieval.classify.results import ClassifierInfo
+from retrieval.classify.storage import Classifier, Description, Request
+from retrieval.classify.validation import fit_and_validate
 
-# Up to this share of pictures may have copies in two classes by accident, without making the task multi-label.
-_STRAY_COPIES = 0.02
+
+@dataclass(frozen=True)
+class _Job:
+    name: str
+    request: Request
+    # None trains on the stored labels.
+    imported: Import | None = None
+    keep_maps: bool = False
 
 
-def _classes_in(labels: Iterable[Mapping[str, int]]) -> list[str]:
-    sizes = Counter(name for signs in labels for name, sign in signs.items() if sign > 0)
-    if len(sizes) < 2:
-        found = f"only the class {next(iter(sizes))!r}" if sizes else "no class"
-        raise LookalikeError(f"the labels hold {found}: a classifier needs two, so add one of counter-examples")
-    if lone := sorted(name for name, size in sizes.items() if size < 2):
-        raise LookalikeError(
-            f"the class {lone[0]!r} has only one example: give every class two different photos or more"
-        )
-    return sorted(sizes)
+class _Task(NamedTuple):
+    """The labelled pictures that can be learned from."""
+
+    ids: list[int]
+    # All classes, and those with enough pictures, which are the columns of the signs.
+    classes: list[str]
+    columns: list[str]
+    signs: Array
+    multi_label: bool
+    notes: list[str]
 
 
 def train(
     store: Store,
     device: str,
     name: str,
-    source: LabelSource,
-    method: str,
+    source: LabelSource | None,
+    method: str | None,
     preset: str | Recipe | None,
     options: TrainingOptions | None,
     keep_maps: bool = False,
 ) -> ClassifierInfo:
-    if name != clean_name(name, "classifier's name") or "=" in name:
-        raise LookalikeError(f"{name!r} cannot name a classifier: leave out '=', line breaks and spare spaces")
-    method_named(method)
-    given = read_labels(source)
-    _classes_in(given.values())
-    folder = None if isinstance(source, Mapping) or not os.path.isdir(canonical(source)) else canonical(source)
-    digests: dict[str | int, bytes] = {}
-    if paths := [key for key in given if isinstance(key, str)]:
-        digests.update(_indexed_digests(store, device, paths, folder, preset))
+    name = storage.existing_name(store, name) if source is None else classifier_name(name)
+    if method:
+        method_named(method)
+    starts_afresh = source is not None and options is not None
+    request = _request(None if starts_afresh else _earlier(store, name), method, options)
+    imported = None
+    if source is not None:
+        imported = import_labels(store, device, source, preset, _min_class_size(request.options))
+    return _run(store, device, _Job(name, request, imported, keep_maps))
+
+
+def _earlier(store: Store, name: str) -> Description | None:
+    if not store.exists:
+        return None
     with store.reading() as connection:
-        rows = catalog.picture_rows(connection, [key for key in given if isinstance(key, int)])
-        digests.update({picture: row.digest for picture, row in rows.items()}.items())
-    labels: dict[bytes, dict[str, int]] = {}
-    for key, digest in digests.items():
-        labels.setdefault(digest, {}).update(given[key])
-    options = options or TrainingOptions()
-    if options.multi_label is None and any(sum(signs.values()) > 1 for signs in given.values()):
-        options = replace(options, multi_label=True)
-    return _fit(store, device, name, method, options, labels, keep_maps)
+        return storage.readable_description(connection, name)
 
 
-def _indexed_digests(
-    store: Store, device: str, paths: list[str], folder: str | None, preset: str | Recipe | None
-) -> Iterator[tuple[str, bytes]]:
-    outside = [path for path in paths if not folder or not path.startswith(folder + os.sep)]
-    report = index(store, [*filter(None, [folder]), *outside], IndexOptions(preset), Hardware(device))
-    failed = {problem.path: problem.reason for problem in report.failed}
-    with store.reading() as connection:
-        held = {path: row.picture for path, row in catalog.files_at(connection, paths).items() if row.picture}
-        rows = catalog.picture_rows(connection, held.values())
-    digests = {path: rows[picture].digest for path, picture in held.items()}
-    for path in paths:
-        if path in failed:
-            log.warning("Left out %s: %s", path, failed[path])
-        else:  # The catalog knows a link to an indexed photo only by its target.
-            yield path, digests.get(path) or read_source(path).digest
+def _request(earlier: Description | None, method: str | None, options: TrainingOptions | None) -> Request:
+    """What is not given stays as it was, but another method does not inherit the old one's options."""
+    last = earlier.last_request if earlier else Request()
+    if options is not None:
+        return Request(method or last.method, options)
+    if earlier and method not in (None, earlier.info.method):
+        return Request(method, TrainingOptions(multi_label=last.options.multi_label))
+    return Request(method or last.method, last.options)
 
 
-def _fit(
-    store: Store,
-    device: str,
-    name: str,
-    method: str,
-    options: TrainingOptions,
-    labels: Labels,
-    keep_maps: bool = False,
-) -> ClassifierInfo:
+def _min_class_size(options: TrainingOptions) -> int:
+    """Benchmarks, which train without folds, have classes of one."""
+    return 2 if options.folds else 1
+
+
+def _run(store: Store, device: str, job: _Job) -> ClassifierInfo:
     features = store.features()
-    with store.reading() as connection:
-        ids = dict(sorted(catalog.ids_of_digests(connection, labels).items()))
-    if len(ids) < len(labels):
-        log.warning("%d labelled photos are not in the collection, and are left out", len(labels) - len(ids))
-    classes = _classes_in(labels[digest] for digest in ids)
-    signs = np.array([[labels[digest].get(label, -1) for label in classes] for digest in ids], np.int8)
-    if options.multi_label is None:
-        options = replace(options, multi_label=bool(((signs > 0).sum(axis=1) > 1).mean() > _STRAY_COPIES))
-    folds = assign_folds(signs, min(options.folds, len(signs)), options.seed) if options.folds > 1 else None
-    runs = signs[:, None] if folds is None else with_folds(signs, folds)
-    weights, decisions = method_named(method).fit(
-        StoredExamples(store, list(ids.values()), device, keep_maps), runs, options
-    )
-    scores = {} if folds is None else metrics.summary(signs, held_out(decisions, folds), bool(options.multi_label))
-    info = ClassifierInfo(name, method, classes, len(ids), bool(options.multi_label), scores)
-    description = storage.Description(info, options, None if method in MAP_METHODS else features.key)
-    storage.save_classifier(store, storage.Classifier(description, weights), labels)
+    with store.reading() as view:
+        earlier = storage.readable_description(view, job.name)
+        task = _task(view, job, earlier)
+        options = msgspec.structs.replace(job.request.options, multi_label=task.multi_label)
+        method = job.request.method or "linear"
+        examples = StoredExamples(store, task.ids, device, job.keep_maps, view)
+        fitted = fit_and_validate(method_named(method), examples, task.signs, options)
+    notes = task.notes + fitted.notes
+    info = ClassifierInfo(job.name, method, task.classes, len(task.ids), task.multi_label, fitted.scores, notes=notes)
+    recipe = None if method in MAP_METHODS else features.key
+    description = Description(info, options, recipe, job.request, task.columns, fitted.calibration)
+    info = _save(store, job, Classifier(description, fitted.weights), earlier)
+    for note in notes:
+        log.warning("%s", note)
+    return info
+
+
+def _task(view: Transaction, job: _Job, earlier: Description | None) -> _Task:
+    merge = merge_labels(view, job.name, job.imported)
+    ids = classifiers.present_ids(view, merge.labels)
+    digests = sorted(ids)  # So that the folds do not depend on the order of indexing.
+    labels = [merge.labels[digest] for digest in digests]
+    sizes = class_sizes(labels)
+    min_size = _min_class_size(job.request.options)
+    columns = sorted(label for label, size in sizes.items() if size >= min_size)
+    if len(columns) < 2:
+        require_classes(sizes, min_size)
+    signs = signs_of(labels, columns)
+    multi_label = job.request.options.multi_label
+    if multi_label is None:
+        multi_label = _was_given_several(job, merge, earlier) or metrics.is_multi_label(signs)
+    if not multi_label:
+        rows_with_a_class = np.flatnonzero((signs > 0).any(axis=1))
+        digests = [digests[row] for row in rows_with_a_class]
+        signs = signs[rows_with_a_class]
+
+    earlier_classes = earlier.info.classes if earlier else []
+    staying = [label for label in earlier_classes if label in sizes or job.imported is None]
+    classes = distinct_classes([*staying, *sorted(sizes)])
+    notes = [_left_out_note(label, sizes[label]) for label in classes if label not in columns]
+    absent = sum(bool(signs) for digest, signs in merge.labels.items() if digest not in ids)
+    if absent:
+        notes.append(f"{absent} labelled photos are not in the collection now. Their labels are kept")
+    if job.imported and merge.kept_corrections:
+        notes.append(f"The labels that you set on {len(merge.kept_corrections)} photos, one by one, are kept")
+    return _Task([ids[digest] for digest in digests], classes, columns, signs, multi_label, notes)
+
+
+def _was_given_several(job: _Job, merge: Merge, earlier: Description | None) -> bool:
+    """Whether the user ever gave one photo several labels on purpose."""
+    if any(len(applying(merge.labels.get(digest, {}))) > 1 for digest in merge.kept_corrections):
+        return True
+    if job.imported:
+        return job.imported.has_several
+    still_has_several = any(len(applying(signs)) > 1 for signs in merge.labels.values())
+    return still_has_several and earlier is not None and earlier.info.multi_label
+
+
+def _left_out_note(label: str, size: int) -> str:
+    return f"The class {label!r} has {'only one photo' if size else 'no labels'}, and was left out"
+
+
+def _save(store: Store, job: _Job, classifier: Classifier, earlier: Description | None) -> ClassifierInfo:
+    """Keeps the labels and classes that were added while it trained."""
+    info = classifier.description.info
+    with store.writing() as connection:
+        if earlier:
+            classes_now = storage.read_description(connection, job.name).info.classes
+            if not set(earlier.info.classes) <= set(classes_now):
+                raise LookalikeError(f"a class of {job.name} was renamed or removed meanwhile: train it again")
+            added = [label for label in classes_now if label not in earlier.info.classes]
+            info = replace(info, classes=distinct_classes([*info.classes, *added]))
+        description = msgspec.structs.replace(classifier.description, info=info)
+        storage.write_classifier(connection, Classifier(description, classifier.weights))
+        if job.imported:
+            merge = merge_labels(connection, job.name, job.imported)
+            classifiers.replace_labels(connection, job.name, merge.labels, merge.overruled_corrections)
     return info
 
 
@@ -124,12 +177,10 @@ def retrain_outdated(store: Store, device: str) -> None:
     """One that cannot be retrained keeps its labels, and does not stop the others."""
     features = store.features()
     for name, description in storage.descriptions(store).items():
-        if description.recipe not in (None, features.key):
+        if is_outdated(description, features):
             log.info("Retraining the classifier %s", name)
             try:
-                _fit(
-                    store, device, name, description.info.method, description.options, storage.load_labels(store, name)
-                )
+                _run(store, device, _Job(name, description.last_request))
             except LookalikeError as error:
                 log.warning("The classifier %s cannot be retrained: %s", name, error)
 
@@ -150,11 +201,7 @@ def repair_classifiers(store: Store, device: str) -> tuple[list[str], list[str]]
 
 
 def _retrain_damaged(store: Store, device: str, name: str) -> str:
-    labels = storage.load_labels(store, name)
-    try:
-        description = storage.description_of(store, name)
-    except DamageError:
-        _fit(store, device, name, "linear", TrainingOptions(), labels)
-        return f"trained the classifier {name} again from its labels, with the default options"
-    _fit(store, device, name, description.info.method, description.options, labels)
-    return f"trained the classifier {name} again from its labels"
+    earlier = _earlier(store, name)
+    _run(store, device, _Job(name, earlier.last_request if earlier else Request()))
+    report = f"trained the classifier {name} again from its labels"
+    return report if earlier else f"{report}, with the default options"

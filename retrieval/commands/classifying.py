@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from indexer.choices import MAP_METHODS
 from retrieval.commands.base import command, preset_option
@@ -10,14 +11,18 @@ from retrieval.commands.method_options import method_options, training_options
 from retrieval.commands.printing import box_text, print_json, print_row, say, shown, shown_path
 
 if TYPE_CHECKING:
-    from retrieval.classify.results import ClassifierInfo
+    from retrieval.classify.results import ClassifierInfo, Prediction
     from retrieval.collection import Collection
+
+LABELS_HELP = "A folder with a folder for each class, or a CSV or .xlsx table of files and labels."
 
 
 def _print_classifier(info: "ClassifierInfo", as_json: bool) -> None:
     if as_json:
-        return print_json({**vars(info), **info.scores})
-    print(f"{shown(info.name)}: {info.method}, {info.images} images, {len(info.classes)} classes")
+        print_json({**vars(info), **info.scores})
+        return
+    state = f"{info.method}, {info.images} images" if info.trained else "not trained yet"
+    print(f"{shown(info.name)}: {state}, {len(info.classes)} classes")
     print(f"  {shown(', '.join(info.classes))}")
     for name, value in info.scores.items():
         print(f"  cross-validated {name.replace('_', ' ')}: {value:.1f}%")
@@ -25,25 +30,59 @@ def _print_classifier(info: "ClassifierInfo", as_json: bool) -> None:
 
 @command()
 @click.argument("name")
-@click.option(
-    "--labels", required=True, type=click.Path(), help="A folder with a folder for each class, or a CSV file."
-)
+@click.option("--labels", type=click.Path(), help=LABELS_HELP)
+@click.option("--classes", metavar="A,B,...", help="Only the classes' names. It needs text features, and no labels.")
 @preset_option
 @method_options
 def train(
-    collection: "Collection", as_json: bool, name: str, labels: str, preset: str | None, method: str, **given: Any
+    collection: "Collection",
+    as_json: bool,
+    name: str,
+    labels: str | None,
+    classes: str | None,
+    preset: str | None,
+    method: str | None,
+    **given: Any,
 ) -> None:
     """Train the classifier NAME, indexing the labelled photos if needed.
 
+    With neither --labels nor --classes, train it again on its stored labels, with its options.
+
     \b
-    Example:
+    Examples:
       lookalike train pets --labels ~/labelled
+      lookalike train pets --classes cat,dog,rabbit
     """
+    if labels is not None and classes is not None:
+        raise click.UsageError("Give --labels or --classes, not both.")
+    if labels is None and classes is None and not collection.classifiers():
+        raise click.UsageError("Give --labels or --classes.")
+    if click.get_current_context().get_parameter_source("method") is ParameterSource.DEFAULT:
+        method = None
     if method not in MAP_METHODS and (given["network"] or given["stage"] or given["augment"]):
         raise click.UsageError("--network, --stage and --augment belong to the methods pca-svm and scnn.")
-    _print_classifier(
-        collection.train(name, labels, method=method, preset=preset, options=training_options(given)), as_json
-    )
+    has_options = any(value is not None for value in given.values())
+    options = training_options(given) if has_options else None
+    info = collection.train(name, labels, classes=classes, method=method, preset=preset, options=options)
+    _print_classifier(info, as_json)
+
+
+def _print_prediction(prediction: "Prediction", as_json: bool) -> None:
+    if as_json:
+        print_json({name: value for name, value in vars(prediction).items() if name != "per_label" or value})
+        return
+    for one in prediction.each_label():
+        doubt = "unsure" if one.unsure else None
+        print_row(f"{one.score:.3f}", shown(one.label), shown_path(prediction.path), box_text(one.box), doubt)
+
+
+def _draw_prediction(collection: "Collection", prediction: "Prediction", folder: str) -> None:
+    from retrieval.outputs import free_name
+
+    corner = (0, 0, 1, 1)
+    boxes = [(one.label, one.box) for one in prediction.each_label() if one.box]
+    all_labels = "; ".join(prediction.labels or [prediction.label])
+    collection.draw((prediction.path, boxes or [(all_labels, corner)]), into=free_name(folder, prediction.path))
 
 
 @command()
@@ -57,34 +96,58 @@ def classify(collection: "Collection", as_json: bool, name: str, paths: tuple[st
     Example:
       lookalike classify pets ~/Downloads
     """
-    for one in collection.predictions(name, paths):
-        label = "; ".join(one.labels or [one.label])
-        print_json(one) if as_json else print_row(
-            f"{one.score:.3f}", shown(label), shown_path(one.path), box_text(one.box)
-        )
+    for prediction in collection.predictions(name, *paths):
+        _print_prediction(prediction, as_json)
         if draw:
-            from retrieval.outputs import free_name
+            _draw_prediction(collection, prediction, draw)
 
-            collection.draw((one.path, [(one.label, one.box or (0, 0, 1, 1))]), into=free_name(draw, one.path))
+
+def _report(as_json: bool, record: dict[str, str], message: str) -> None:
+    if as_json:
+        print_json(record)
+    else:
+        say(message)
 
 
 @command()
+@click.option("--save", type=(str, click.Path(dir_okay=False)), metavar="NAME FILE", help="Write one into a file.")
+@click.option("--load", type=click.Path(dir_okay=False), help="Add one that was saved with the same preset.")
+@click.option("--as", "new_name", metavar="NAME", help="The name for the loaded one [default: its own].")
 @click.option("--delete", metavar="NAME", help="Delete this classifier and its labels.")
-def classifiers(collection: "Collection", as_json: bool, delete: str | None) -> None:
-    """List the classifiers, or delete one.
+def classifiers(
+    collection: "Collection",
+    as_json: bool,
+    save: tuple[str, str] | None,
+    load: str | None,
+    new_name: str | None,
+    delete: str | None,
+) -> None:
+    """List the classifiers, or save, load or delete one.
 
     \b
-    Example:
-      lookalike classifiers --delete pets
+    Examples:
+      lookalike classifiers --save pets pets.safetensors
+      lookalike classifiers --load pets.safetensors --collection other
     """
-    if delete is not None:
+    if sum(action is not None for action in (save, load, delete)) > 1:
+        raise click.UsageError("Give one of --save, --load and --delete.")
+    if new_name is not None and load is None:
+        raise click.UsageError("--as belongs to --load.")
+    if save is not None:
+        name, file = save
+        path = collection.save_classifier(name, file)
+        _report(as_json, {"saved": name, "path": str(path)}, f"Saved {name} as {path}")
+    elif load is not None:
+        _print_classifier(collection.load_classifier(load, new_name), as_json)
+    elif delete is not None:
         collection.delete_classifier(delete)
-        return print_json({"deleted": delete}) if as_json else say(f"Deleted {delete}")
-    known = collection.classifiers()
-    for info in known:
-        _print_classifier(info, as_json)
-    if not known:
-        say("There is no classifier yet: make one with lookalike train")
+        _report(as_json, {"deleted": delete}, f"Deleted {delete}")
+    else:
+        known = collection.classifiers()
+        for info in known:
+            _print_classifier(info, as_json)
+        if not known:
+            say("There is no classifier yet: make one with lookalike train")
 
 
 COMMANDS = (train, classify, classifiers)

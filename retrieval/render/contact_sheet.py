@@ -16,7 +16,7 @@ from indexer.store.store import Store
 from retrieval.audit.results import PROBLEMS, Cluster, Finding
 from retrieval.duplicates.results import DuplicateGroup
 from retrieval.images import open_photo
-from retrieval.outputs import output_file
+from retrieval.outputs import check_output, open_output
 from retrieval.search.results import Hit
 
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -85,9 +85,9 @@ def _cell(store: Store, tiles: Sequence[_Tile]) -> str:
 
 
 def _write(store: Store, target: StrPath, sections: Sequence[_Section]) -> Path:
-    path = output_file(store, target)
+    path = check_output(store, target)
     cells = parallel_map(lambda tiles: _cell(store, tiles), (cell for section in sections for cell in section.cells))
-    with path.open("w", encoding="utf-8", errors="backslashreplace") as page:
+    with open_output(store, path) as file, io.TextIOWrapper(file, "utf-8", "backslashreplace") as page:
         page.write(_HEAD if sections else _HEAD + "<p>Nothing was found.</p>")
         for section in sections:
             kind = "pairs" if any(len(cell) > 1 for cell in section.cells) else "singles"
