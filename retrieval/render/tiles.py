@@ -64,7 +64,7 @@ def _picture(tile: Tile, side: int) -> str:
     return image_tag(encoded.getvalue(), "jpeg") + outline
 
 
-def _figure(tile: Tile, side: int) -> str:
+def figure(tile: Tile, side: int = 400) -> str:
     link = ""
     if isinstance(tile.image, str) and os.path.isabs(tile.image):
         path = Path(tile.image)
@@ -75,7 +75,7 @@ def _figure(tile: Tile, side: int) -> str:
 
 def grid(tiles: Sequence[Tile], side: int = 400) -> str:
     with ThreadPoolExecutor(4) as pool:
-        figures = pool.map(lambda tile: _figure(tile, side), tiles)
+        figures = pool.map(lambda tile: figure(tile, side), tiles)
         return f'<section class="tiles">{"".join(figures)}</section>'
 
 
