@@ -49,7 +49,7 @@ def train(
     With neither --labels nor --classes, train it again on its stored labels, with its options.
 
     \b
-    Examples:
+    Example:
       lookalike train pets --labels ~/labelled
       lookalike train pets --classes cat,dog,rabbit
     """
@@ -125,7 +125,7 @@ def classifiers(
     """List the classifiers, or save, load or delete one.
 
     \b
-    Examples:
+    Example:
       lookalike classifiers --save pets pets.safetensors
       lookalike classifiers --load pets.safetensors --collection other
     """
