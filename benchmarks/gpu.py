@@ -108,15 +108,16 @@ def balanced(arguments: Namespace) -> None:
 def scnn(arguments: Namespace) -> None:
     """Maps and training on the GPU: three views of each object teach it the fourth."""
     from indexer.runtime.cuda import TorchEngine
-    from retrieval.classify.methods.scnn import decisions_of, train_network
-    from retrieval.classify.options import TrainingOptions
+    from retrieval.classify.methods.scnn_network import decisions_of, train_network
+    from retrieval.classify.methods.scnn_task import Task
 
-    paths, options = list(map(str, _photos(arguments)[:96])), TrainingOptions()
+    paths = list(map(str, _photos(arguments)[:96]))
+    task = Task(train=True, device="cuda")
     res5c = Maps("resnet50", "res5c")
     maps = res5c.decode(extracted([res5c], TorchEngine("cuda"), paths)[res5c.name])
     objects, views = np.divmod(np.arange(len(paths)), 4)
     signs = (2 * np.eye(objects.max() + 1)[objects] - 1) * (views > 0)[:, None]
-    decisions = decisions_of(train_network(maps, signs, options, "cuda"), maps[views == 0], options, "cuda")
+    decisions = decisions_of(train_network(maps, signs, task), maps[views == 0], task)
     row(
         "Shallow CNN on the GPU, held-out views right, percent",
         100 * float(np.mean(decisions.argmax(axis=1) == objects[::4])),
