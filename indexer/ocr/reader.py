@@ -6,22 +6,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from indexer.arrays import Array
 from indexer.decode.photo import decode
 from indexer.decode.source import Source
+from indexer.ocr.documents import looks_like_document
 
 # The pixels that each step looks at.
+_SMALL_SIDE = 160
 _GLANCE_PIXELS = 160 * 160
 _CHECK_PIXELS = 640 * 640
 _READING_PIXELS = 1600 * 1600
 # The detector takes sides that are multiples of this.
 _STRIDE = 32
-# Pages and screens have a plain background: this share of the picture, within a few grey levels.
-_PLAIN_SHARE = 0.3
-_PLAIN_LEVELS = 7
-
 # Named one by one, so that RapidOCR never looks for a download.
 MODELS = {
     "Det": "PP-OCRv6_det_small.onnx",
@@ -48,9 +46,9 @@ class Reader:
     def candidate(self, source: Source) -> Image.Image | None:
         """The picture at reading size, or None if the quick looks see no text."""
         image, facts = decode(source, math.isqrt(_GLANCE_PIXELS))
-        glance = _scaled(image, _GLANCE_PIXELS)
-        # Small print is lost at this size, but it stands on a plain background.
-        if not _has_plain_background(glance) and not self._detects_text(glance):
+        small = ImageOps.contain(image, (_SMALL_SIDE, _SMALL_SIDE), Image.Resampling.BOX)
+        # Small print is lost at this size, but pages and screens can be told by their look.
+        if not (looks_like_document(source, small) or self._detects_text(_scaled(image, _GLANCE_PIXELS))):
             return None
         pixels = facts.width * facts.height
         short_side = min(facts.width, facts.height)
@@ -100,12 +98,6 @@ def _scaled(image: Image.Image, most_pixels: int) -> Image.Image:
     scale = min(1.0, math.sqrt(most_pixels / (image.width * image.height)))
     width, height = (_STRIDE * max(1, round(side * scale / _STRIDE)) for side in image.size)
     return image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
-
-
-def _has_plain_background(image: Image.Image) -> bool:
-    histogram = image.convert("L").histogram()
-    fullest_band = np.convolve(histogram, np.ones(_PLAIN_LEVELS)).max()
-    return bool(fullest_band >= _PLAIN_SHARE * image.width * image.height)
 
 
 def _as_bgr(image: Image.Image) -> Array:
