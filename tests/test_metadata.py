@@ -13,10 +13,12 @@ from PIL.TiffImagePlugin import IFDRational
 
 from indexer.decode.formats import all_formats
 from indexer.decode.source import from_bytes
-from indexer.metadata.embedded import Embedded, read_embedded
+from indexer.metadata.clues import Embedded
+from indexer.metadata.embedded import read_embedded
 from indexer.metadata.folding import folded
+from indexer.metadata.gazetteer import Gazetteer
 from indexer.metadata.names import moment_in_name
-from indexer.metadata.places import Gazetteer, distances_km
+from indexer.metadata.places import distances_km
 from indexer.metadata.sidecars import read_sidecars, sidecars_of
 from tests.photos import encoded
 from tests.tagged import exif_with, xmp_with

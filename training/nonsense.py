@@ -5,9 +5,9 @@ import string
 
 import numpy as np
 
-from indexer.features.cpu import OnnxEngine
-from indexer.features.learned import FOLDER
 from indexer.features.text import embed_text
+from indexer.models.learned import FOLDER
+from indexer.runtime.cpu import OnnxEngine
 
 _WORDS = 64
 

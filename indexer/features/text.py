@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from indexer.arrays import Array, unit
 from indexer.errors import require_extra
 from indexer.features.feature import Space, VectorFeature
 from indexer.models.graph import Graph
+from indexer.models.learned import FOLDER
 from indexer.runtime.engine import Engine
 
 _TEXT_GRAPH = Graph("siglip", "text")
@@ -34,3 +37,8 @@ def embed_text(engine: Engine, text: str) -> Array:
     from indexer.runtime.tokenizer import tokens_of
 
     return unit(engine.run(_TEXT_GRAPH, tokens_of(text))[0])[0]
+
+
+def nonsense_embedding() -> Array:
+    """The mean embedding of random letters, from training/nonsense.py."""
+    return np.load(FOLDER / "siglip.nonsense.npy")

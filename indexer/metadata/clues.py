@@ -13,6 +13,15 @@ class Clues(NamedTuple):
     position: Position | None = None
 
 
+class Embedded(NamedTuple):
+    """What a picture's own file says."""
+
+    taken: str | None = None
+    # When an editor last saved the file: the last resort for a date.
+    modified: str | None = None
+    position: Position | None = None
+
+
 def first_of(sources: Iterable[Clues]) -> Clues:
     """The first date and the first position, which may come from different sources."""
     taken = None

@@ -1,22 +1,13 @@
 """The dates and position that a file holds itself."""
 
-from typing import NamedTuple
-
 from PIL.ExifTags import GPS
 
 from indexer.decode import exif
 from indexer.decode.source import Source
 from indexer.decode.tags import read_tags
 from indexer.decode.tiff import Directory
-from indexer.metadata.clues import Clues, Position, degrees_of, first_of, valid_position
+from indexer.metadata.clues import Clues, Embedded, Position, degrees_of, first_of, valid_position
 from indexer.metadata.xmp import read_xmp
-
-
-class Embedded(NamedTuple):
-    taken: str | None = None
-    # When an editor last saved the file: the last resort for a date.
-    modified: str | None = None
-    position: Position | None = None
 
 
 def read_embedded(source: Source) -> Embedded:

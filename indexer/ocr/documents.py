@@ -4,6 +4,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from indexer.decode import png
+from indexer.decode.photo import Facts
 from indexer.decode.source import Source
 from indexer.decode.tags import read_tags
 
@@ -18,9 +19,9 @@ _PAPER_CHROMA = 45
 _SCREEN_SHAPE = 1.55
 
 
-def looks_like_document(source: Source, image: Image.Image) -> bool:
-    """`image` is a small copy of the picture, in its true shape."""
-    return _has_plain_background(image) or _has_paper_in_the_middle(image) or _may_be_screenshot(source, image)
+def looks_like_document(source: Source, facts: Facts, image: Image.Image) -> bool:
+    """`image` is a small copy of the picture."""
+    return _has_plain_background(image) or _has_paper_in_the_middle(image) or _may_be_screenshot(source, facts)
 
 
 def _has_plain_background(image: Image.Image) -> bool:
@@ -38,9 +39,9 @@ def _has_paper_in_the_middle(image: Image.Image) -> bool:
     return bool(np.mean((darkest >= _PAPER_DARKEST) & (chroma <= _PAPER_CHROMA)) >= _PAPER_SHARE)
 
 
-def _may_be_screenshot(source: Source, image: Image.Image) -> bool:
+def _may_be_screenshot(source: Source, facts: Facts) -> bool:
     """Catches those whose background is a photo."""
     with source.open() as file:
         is_png = file.read(len(png.SIGNATURE)) == png.SIGNATURE
-    has_screen_shape = max(image.size) >= _SCREEN_SHAPE * min(image.size)
+    has_screen_shape = max(facts.width, facts.height) >= _SCREEN_SHAPE * min(facts.width, facts.height)
     return (is_png or has_screen_shape) and ExifTags.Base.ExposureTime not in read_tags(source).details

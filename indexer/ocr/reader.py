@@ -2,78 +2,85 @@
 
 import math
 import os
+import threading
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from indexer.arrays import Array
-from indexer.decode.photo import decode
+from indexer.decode.photo import Facts, decode
 from indexer.decode.source import Source
+from indexer.errors import require_extra
 from indexer.ocr.documents import looks_like_document
+from indexer.ocr.lines import Line
 
 # The pixels that each step looks at.
-_SMALL_SIDE = 160
 _GLANCE_PIXELS = 160 * 160
 _CHECK_PIXELS = 640 * 640
 _READING_PIXELS = 1600 * 1600
+_LONGEST_SIDE = 8192
 # The detector takes sides that are multiples of this.
 _STRIDE = 32
-# Named one by one, so that RapidOCR never looks for a download.
-MODELS = {
+
+# They come in RapidOCR's wheel. Named one by one, they are never looked for on the network.
+_MODELS = {
     "Det": "PP-OCRv6_det_small.onnx",
     "Cls": "ch_ppocr_mobile_v2.0_cls_mobile.onnx",
     "Rec": "PP-OCRv6_rec_small.onnx",
 }
 
 
-class Line(NamedTuple):
-    text: str
-    # Left, top, right and bottom, as shares of the upright picture.
-    box: tuple[float, float, float, float]
-
-
 class Reader:
-    def __init__(self, threads: int = 1) -> None:
-        self._detector = _open_engine(threads, recognise=False)
-        self._engine = _open_engine(threads, recognise=True)
+    """Many threads may call it. Each call keeps one core busy."""
 
-    def read(self, source: Source) -> list[Line]:
-        image = self.candidate(source)
+    def __init__(self) -> None:
+        self._detector = _open_engine(recognise=False)
+        self._engine = _open_engine(recognise=True)
+
+    def read(self, source: Source, facts: Facts, square: Array) -> list[Line]:
+        """`square` is the picture as the networks get it, small and squeezed."""
+        image = self.candidate(source, facts, square)
         return [] if image is None else self._lines_in(image)
 
-    def candidate(self, source: Source) -> Image.Image | None:
+    def candidate(self, source: Source, facts: Facts, square: Array) -> Image.Image | None:
         """The picture at reading size, or None if the quick looks see no text."""
-        image, facts = decode(source, math.isqrt(_GLANCE_PIXELS))
-        small = ImageOps.contain(image, (_SMALL_SIDE, _SMALL_SIDE), Image.Resampling.BOX)
+        glance = _resized(Image.fromarray(square), facts, _GLANCE_PIXELS)
         # Small print is lost at this size, but pages and screens can be told by their look.
-        if not (looks_like_document(source, small) or self._detects_text(_scaled(image, _GLANCE_PIXELS))):
+        if not (looks_like_document(source, facts, glance) or self._detects_text(glance)):
             return None
-        pixels = facts.width * facts.height
-        short_side = min(facts.width, facts.height)
-        if pixels > _CHECK_PIXELS:
-            image = decode(source, round(short_side * math.sqrt(_CHECK_PIXELS / pixels))).image
-            if not self._detects_text(_scaled(image, _CHECK_PIXELS)):
-                return None
-        image = decode(source, round(short_side * math.sqrt(_READING_PIXELS / pixels))).image
-        return _scaled(image, _READING_PIXELS)
+        image = decode(source, min(_fitted_size(facts, _READING_PIXELS))).image
+        is_large = facts.width * facts.height > _CHECK_PIXELS
+        if is_large and not self._detects_text(_resized(image, facts, _CHECK_PIXELS)):
+            return None
+        return _resized(image, facts, _READING_PIXELS)
 
     def _detects_text(self, image: Image.Image) -> bool:
-        return self._detector(_as_bgr(image)).boxes is not None
+        return self._detector(image).boxes is not None
 
     def _lines_in(self, image: Image.Image) -> list[Line]:
-        result = self._engine(_as_bgr(image))
+        result = self._engine(image)
         lines = []
         for at, text in enumerate(getattr(result, "txts", None) or ()):
-            corners = (result.boxes[at] / image.size).astype(float).clip(0, 1).round(4)  # [4, 2]
+            corners = (result.boxes[at] / image.size).astype(float).clip(0, 1)  # [4, 2]
             left, top = corners.min(axis=0).tolist()
             right, bottom = corners.max(axis=0).tolist()
             lines.append(Line(text.strip(), (left, top, right, bottom)))
         return lines
 
 
-def _open_engine(threads: int, recognise: bool) -> Any:
+_opening = threading.Lock()
+_one_reader = cache(Reader)
+
+
+def shared_reader() -> Reader:
+    with _opening:
+        return _one_reader()
+
+
+def _open_engine(recognise: bool) -> Any:
+    require_extra("rapidocr", "ocr", "reading written words")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import rapidocr
 
@@ -84,21 +91,28 @@ def _open_engine(threads: int, recognise: bool) -> Any:
         "Global.use_rec": recognise,
         # Pictures arrive at the size at which they are to be read.
         "Global.use_preprocess_img": False,
-        "Global.use_vertical_padding": recognise,
+        "Global.use_vertical_padding": False,
         "Det.limit_type": "max",
-        "Det.limit_side_len": _READING_PIXELS // _STRIDE,
+        "Det.limit_side_len": _LONGEST_SIDE,
+        # A batch is padded to its longest line.
         "Rec.rec_batch_num": 1,
-        "EngineConfig.onnxruntime.intra_op_num_threads": threads,
+        "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+        # An arena spares the glances their allocations, but would keep the memory of the largest page for good.
+        "EngineConfig.onnxruntime.enable_cpu_mem_arena": not recognise,
     }
-    paths = {f"{step}.model_path": str(folder / name) for step, name in MODELS.items()}
+    paths = {f"{step}.model_path": str(folder / name) for step, name in _MODELS.items()}
     return rapidocr.RapidOCR(params=settings | paths)
 
 
-def _scaled(image: Image.Image, most_pixels: int) -> Image.Image:
-    scale = min(1.0, math.sqrt(most_pixels / (image.width * image.height)))
-    width, height = (_STRIDE * max(1, round(side * scale / _STRIDE)) for side in image.size)
-    return image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
+def _fitted_size(facts: Facts, most_pixels: int) -> tuple[int, int]:
+    by_area = math.sqrt(most_pixels / (facts.width * facts.height))
+    scale = min(1.0, by_area, _LONGEST_SIDE / max(facts.width, facts.height))
+    columns = max(1, round(facts.width * scale / _STRIDE))
+    rows = max(1, round(facts.height * scale / _STRIDE))
+    return columns * _STRIDE, rows * _STRIDE
 
 
-def _as_bgr(image: Image.Image) -> Array:
-    return np.ascontiguousarray(np.asarray(image)[..., ::-1])
+def _resized(image: Image.Image, facts: Facts, most_pixels: int) -> Image.Image:
+    resized = image.resize(_fitted_size(facts, most_pixels), Image.Resampling.BICUBIC)
+    resized.info.clear()  # RapidOCR would turn it by its EXIF once more.
+    return resized

@@ -4,8 +4,13 @@ from collections.abc import Callable, Mapping
 
 from sqlalchemy import Connection
 
+from indexer.store import metadata, words
+
 # By feature name. Each gets new blobs by picture, in the transaction that stores them.
-WRITERS: dict[str, Callable[[Connection, dict[int, bytes]], None]] = {}
+WRITERS: dict[str, Callable[[Connection, dict[int, bytes]], None]] = {
+    "metadata": metadata.forget_details,
+    "ocr": words.put_words,
+}
 
 
 def fill_derived_tables(connection: Connection, blobs: Mapping[int, Mapping[str, bytes]]) -> None:

@@ -1,15 +1,21 @@
-"""Filters by the folder in which a file lies."""
+"""Filters by the folder in which a file lies: by its path, or else by its name."""
+
+import os
 
 from indexer.errors import LookalikeError
-from indexer.locations import is_within, spellings
-from indexer.store import catalog
+from indexer.locations import spellings
+from indexer.store import listing
 from retrieval.filters.selection import Request, Selection
 
 
 def select(request: Request) -> Selection:
-    folders = set(spellings(request.value))
+    folder = os.fspath(request.value)
+    conditions = [listing.under_any(spellings(folder))]
+    if not os.path.isabs(folder):
+        name = os.path.normpath(folder)
+        conditions.append(listing.path_contains(f"{os.sep}{name}{os.sep}", below=""))
     with request.store.reading() as connection:
-        held = [row.picture for folder in folders for row in catalog.files_under(connection, folder) if row.picture]
-    if not held:
-        raise LookalikeError(f"no indexed photo lies in {request.value}: check the path, or index it first")
-    return Selection.of(held, lambda path: is_within(path, folders))
+        for condition in conditions:
+            if listing.has_files(connection, [condition]):
+                return Selection.where(condition)
+    raise LookalikeError(f"no indexed photo lies in {folder}: check the path or name, or index it first")
