@@ -158,7 +158,7 @@ def test_dates_of_sidecars_and_names_belong_to_each_file(collection, tmp_path):
     shutil.copy(folder / "a.jpg", folder / "IMG_20100101_120000.jpg")
     collection.index(folder, preset="fast")
     assert dates() == {"a.jpg": "2020-05-14", "IMG_20100101_120000.jpg": "2010-01-01"}
-    assert names(collection.search(concept="wall", since=2015)) == ["a"]
+    assert names(collection.search(concept="cat", since=2015)) == ["a"]
 
     takeout = {"photoTakenTime": {"timestamp": "1171886400"}, "geoData": {"latitude": 43.4674, "longitude": 11.8851}}
     (folder / "a.jpg.json").write_text(json.dumps(takeout))
