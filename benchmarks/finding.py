@@ -69,7 +69,7 @@ def receipts(arguments: Namespace) -> None:
     found = []
     found_or_twin = []
     with Collection(arguments.work / "receipts") as collection:
-        collection.index(list(queries), preset="fast", with_ocr=True)
+        collection.index(list(queries), preset="fast", with_features="ocr")
         for scan, query in queries.items():
             top_three = [Path(hit.path) for hit in collection.search(ocr=query, top=3)]
             found.append(scan in top_three)
