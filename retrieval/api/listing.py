@@ -9,6 +9,7 @@ from indexer.errors import LookalikeError
 from retrieval.api.base import Base
 from retrieval.filters.registry import FILTERS
 from retrieval.options import refuse_unknown
+from retrieval.render.notebook import Results
 
 if TYPE_CHECKING:
     from retrieval.filters.selection import Selection
@@ -35,7 +36,7 @@ class ListingMethods(Base):
         selection = self._filtered(filters)
         report_undated(self._store, self.device, filters)
         with self._store.reading() as connection:
-            return newest_files(connection, selection.as_conditions(connection), top)
+            return Results(newest_files(connection, selection.as_conditions(connection), top))
 
     def timeline(self, **filters: Any) -> "Timeline":
         """The ids of the pictures that pass the filters, newest first, with the number in each month."""
@@ -62,7 +63,7 @@ class ListingMethods(Base):
         from retrieval.pictures import earliest, picture_files
 
         with self._store.reading() as connection:
-            return [earliest(entries) for entries in picture_files(connection, ids).values()]
+            return Results(earliest(entries) for entries in picture_files(connection, ids).values())
 
     def places(self) -> "builtins.list[Place]":
         """The towns, regions and countries of the photos, the most photographed first."""
