@@ -33,21 +33,17 @@ def _read(job: Job) -> Source:
 class Extractor:
     """Many threads may call it."""
 
-    def __init__(self, task: Task, engine: Engine) -> None:
-        """Loads the models now, so that their failure is not blamed on a photo."""
+    def __init__(self, task: Task, engine: Engine, lazily: bool = False) -> None:
+        """Loads the models now, so that their failure is not blamed on a photo; `lazily`, only those that run."""
         self.engine = engine
         self.features = task.features()
         self._task = task
+        self._graphs = [graph for feature in self.features for graph in feature.graphs]
         self._switching = threading.Lock()
         try:
-            self._prepare(engine)
+            engine.prepare_all(self._graphs, lazily)
         except engine.device_errors as error:
             self._fall_back(engine, error)
-
-    def _prepare(self, engine: Engine) -> None:
-        for feature in self.features:
-            for graph in feature.graphs:
-                engine.prepare(graph)
 
     def _fall_back(self, failed: Engine, error: Exception) -> None:
         if self._task.device == "cuda":
@@ -56,7 +52,7 @@ class Extractor:
             if self.engine is failed:
                 log.warning("Going on with the CPU, since the GPU failed: %s", reason_of(error))
                 engine = OnnxEngine(threads=1)
-                self._prepare(engine)
+                engine.prepare_all(self._graphs)
                 self.engine = engine
 
     def __call__(self, jobs: Mapping[int, Job]) -> list[Outcome]:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,13 @@ from PIL import Image
 
 from indexer.arrays import Array, finite
 from indexer.decode.source import Source
+from indexer.models.downloads import model_file
 from indexer.models.graph import Graph
-from indexer.runtime.model_cache import cached, exporter, load_cached
+from indexer.runtime.model_cache import cached, exporter, is_cached, load_cached
 from indexer.runtime.squares import Decoded, decode_squares, square
+
+_SMALL_BYTES = 128 << 20
+_EXPORTS_AT_ONCE = 3
 
 
 def onnx_runtime() -> Any:
@@ -32,6 +36,20 @@ def exported(graph: Graph) -> Path:
     return cached(_file_name(graph), exporter(graph))
 
 
+def export_together(graphs: Iterable[Graph]) -> None:
+    """Those that are not in the cache. Each takes seconds of one core, and ten times its size in memory."""
+    missing = [graph for graph in dict.fromkeys(graphs) if not is_cached(_file_name(graph))]
+    if not missing:
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    small = [graph for graph in missing if model_file(graph.weights).stat().st_size < _SMALL_BYTES]
+    with ThreadPoolExecutor(_EXPORTS_AT_ONCE) as pool:
+        list(pool.map(exported, small))
+    for graph in missing:
+        exported(graph)
+
+
 class OnnxEngine:
     batch = 1
     device_errors: tuple[type[Exception], ...] = ()
@@ -40,6 +58,11 @@ class OnnxEngine:
         self._threads = threads
         self._sessions: dict[Graph, Any] = {}
         self._loading = threading.Lock()
+
+    def prepare_all(self, graphs: Sequence[Graph], lazily: bool = False) -> None:
+        export_together(graphs)
+        for graph in () if lazily else graphs:
+            self.prepare(graph)
 
     def prepare(self, graph: Graph) -> Any:
         with self._loading:

@@ -88,6 +88,10 @@ class TorchEngine:
         self._pass_size = self.batch
         self._modules: dict[Graph, nn.Module] = {}
 
+    def prepare_all(self, graphs: Sequence[Graph], lazily: bool = False) -> None:
+        for graph in graphs:
+            self.prepare(graph)
+
     @_exclusive
     def prepare(self, graph: Graph) -> nn.Module:
         if graph not in self._modules:

@@ -23,8 +23,8 @@ class Engine(Protocol):
     # What it raises when the device is at fault, and no picture.
     device_errors: tuple[type[Exception], ...]
 
-    def prepare(self, graph: Graph) -> object:
-        """Loads the graph."""
+    def prepare_all(self, graphs: Sequence[Graph], lazily: bool = False) -> None:
+        """Downloads and loads them. `lazily`, a graph may be loaded only when it first runs."""
 
     def load(self, sources: Sequence[Source], side: int) -> tuple[Pixels, list[Decoded]]:
         """The readable pictures squeezed into squares, and what became of every source."""

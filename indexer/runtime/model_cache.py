@@ -1,7 +1,6 @@
 """Files made once from the downloaded weights. Each has a receipt, by which damage is told from other failures."""
 
 import shutil
-import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -45,24 +44,30 @@ def _is_intact(path: Path, by_digest: bool) -> bool:
         return False
 
 
+def is_cached(name: str) -> bool:
+    return _is_intact(models_folder() / name, by_digest=False)
+
+
 def cached(name: str, make: Maker, by_digest: bool = False) -> Path:
-    """Makes the file if it is missing or damaged. Only one process makes anything at a time."""
+    """Makes the file if it is missing or damaged. Only one process makes it."""
     path = models_folder() / name
     if _is_intact(path, by_digest):
         return path
     from filelock import FileLock
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.parent / "lock"):
+    with FileLock(path.with_name(f"{name}.lock")):
         if _is_intact(path, by_digest):
             return path
-        for leftover in path.parent.glob("partial-*"):
-            shutil.rmtree(leftover, ignore_errors=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix="partial-") as scratch:
-            draft = Path(scratch, name)
+        scratch = path.with_name(f"{name}.partial")
+        scratch.mkdir(exist_ok=True)  # A run that was killed may have left it.
+        try:
+            draft = scratch / name
             make(draft)
             receipt = _Receipt(draft.stat().st_size, file_digest(draft))
             draft.replace(path)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
         _receipt_file(path).write_bytes(msgspec.json.encode(receipt))
     return path
 

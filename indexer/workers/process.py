@@ -91,7 +91,7 @@ class Worker(logging.Handler):
             is_large = literal or setup.files >= _FILES_WORTH_A_GPU
             device = setup.task.device if setup.task.device == "cuda" or (has_networks and is_large) else "cpu"
             self._engine = open_engine(device, threads=max(1, min(usable_cores() // setup.files, 4)))
-        self._extractor = Extractor(setup.task, self._engine)
+        self._extractor = Extractor(setup.task, self._engine, lazily=setup.files == 1)
         self._engine = self._extractor.engine
         plan = _plan(self._engine, setup.files, is_literal=literal is not None)
         self._batch = plan.batch
