@@ -1,5 +1,6 @@
 """Lookalike as a guest: in another program's process, in a container, on another system."""
 
+import gc
 import io
 import os
 import re
@@ -10,11 +11,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from indexer import crawl
 from indexer.locations import usable_cores
-from retrieval import LookalikeError
+from retrieval import Collection, LookalikeError
 from tests.photos import COMMAND, encoded, injecting, names, photo
 
 ROOT = Path(__file__).parents[1]
@@ -33,6 +35,16 @@ with Collection(sys.argv[1]) as collection:
     collection.search(collection.thumbnail(1))
 assert state() == before"""
     subprocess.run([sys.executable, "-c", code, tmp_path / "collection", samples], check=True)
+
+
+def test_a_collection_that_is_dropped_leaves_no_process(indexed):
+    before = set(psutil.Process().children())
+    forgotten = Collection(indexed.path)
+    forgotten.search(photo("coffee"))
+    assert len(set(psutil.Process().children()) - before) == 1
+    del forgotten
+    gc.collect()
+    assert set(psutil.Process().children()) <= before
 
 
 def test_overlapping_requests_restore_the_blas_limit():

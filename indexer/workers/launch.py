@@ -3,6 +3,7 @@
 import subprocess
 from typing import Any
 
+from indexer.locations import usable_cores
 from indexer.processes import start_module
 
 _ENVIRONMENT = {
@@ -22,7 +23,8 @@ def _start() -> Any:
 
 def start_ahead() -> None:
     """The worker imports its libraries while the command imports its own. Unused, it ends with the command."""
-    _started_ahead.append(_start())
+    if usable_cores() > 1:
+        _started_ahead.append(_start())
 
 
 def worker_process() -> Any:

@@ -3,6 +3,7 @@
 import os
 import queue
 import time
+import weakref
 from collections import deque
 from collections.abc import Generator, Sequence
 from datetime import timedelta
@@ -26,6 +27,7 @@ class WorkerPool:
     def __init__(self) -> None:
         self._inbox: Inbox = queue.SimpleQueue()
         self._children: list[Child] = []
+        weakref.finalize(self, _stop_all, self._children)
 
     def describe(self, task: Task, jobs: Sequence[Job]) -> Generator[list[Outcome], None, None]:
         """Yields outcomes as they come, and an empty list now and then so that the caller can save its work."""
@@ -38,8 +40,12 @@ class WorkerPool:
             raise
 
     def close(self) -> None:
-        while self._children:
-            self._children.pop().stop()
+        _stop_all(self._children)
+
+
+def _stop_all(children: list[Child]) -> None:
+    while children:
+        children.pop().stop()
 
 
 class _Run:
