@@ -11,6 +11,7 @@ from typing import Any
 
 # Control characters, line separators, direction overrides, and bytes that are not UTF-8.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\udc80-\udcff]")
+_OPTIONAL_FIELDS = ("box", "other_box", "labels", "per_label", "match", "line", "weak")
 
 
 def shown(text: str) -> str:
@@ -43,9 +44,9 @@ def box_text(box: Iterable[int] | None) -> str | None:
 
 def print_json(record: Any) -> None:
     """Fields that do not apply to a result are left out."""
-    optional = ("box", "other_box", "labels")
     fields = record if isinstance(record, dict) else vars(record)
-    print(json.dumps({name: value for name, value in fields.items() if value or name not in optional}, default=vars))
+    applying = {name: value for name, value in fields.items() if value is not None or name not in _OPTIONAL_FIELDS}
+    print(json.dumps(applying, default=vars))
 
 
 def print_null_separated(paths: Iterable[str]) -> None:

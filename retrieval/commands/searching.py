@@ -48,7 +48,7 @@ def print_hits(collection: "Collection", hits: "list[Hit]", pictures: bool | Non
 
         thumbnails = inline_pictures(collection, [hit.path for hit in hits], pictures)
     for hit, thumbnail in zip(hits, thumbnails):
-        print_row(f"{thumbnail}{hit.score:.3f}", shown_path(hit.path), box_text(hit.box))
+        print_row(f"{thumbnail}{hit.score:.3f}", shown_path(hit.path), box_text(hit.box), hit.line and shown(hit.line))
 
 
 @command(quick_exit=True, needs_worker=lambda given: given["images"] or given["like"])
