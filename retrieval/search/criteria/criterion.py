@@ -42,7 +42,7 @@ class GradedCriterion(Criterion):
         return self._scores
 
     def details(self, connection: Transaction, picture: int) -> dict[str, Any]:
-        return {}
+        return {"weak": picture not in self._good}
 
 
 def required_feature(store: Store, kind: type[F]) -> F:

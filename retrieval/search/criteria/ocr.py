@@ -98,7 +98,7 @@ class WrittenWords(Criterion):
         (lines,) = self._feature.decode([blobs[picture]])
         line = max(lines, key=self._quality_of)
         row = catalog.picture_rows(connection, [picture])[picture]
-        return {"box": boxes.in_pixels(np.array(line.box), row.width, row.height)}
+        return {"line": line.text, "box": boxes.in_pixels(np.array(line.box), row.width, row.height)}
 
     def _quality_of(self, line: Line) -> float:
         terms = index_terms(line.text)
