@@ -114,6 +114,16 @@ def test_the_quick_test_stops_photos_and_lets_small_print_through():
     assert candidate(page(PAGES["bakery"], (1800, 2400)))
 
 
+@pytest.mark.parametrize("angle", [90, 180, 270])
+def test_a_page_is_read_whichever_way_it_lies(angle):
+    source = from_bytes(encoded(page(PAGES["bakery"]).rotate(angle, expand=True)))
+    small, facts = decode(source, 224)
+    boxes = {line.text: line.box for line in shared_reader().read(source, facts, square(small, 224))}
+    left, top, right, _ = boxes["Boulangerie Martin"]
+    distance_from_the_top_of_the_page = {90: right, 180: 1 - top, 270: 1 - left}[angle]
+    assert distance_from_the_top_of_the_page < 0.35
+
+
 def test_pictures_of_any_shape_can_be_read():
     for size in [(1, 1), (3, 9000), (9000, 3)]:
         source = from_bytes(encoded(Image.new("RGB", size, "white")))
@@ -135,7 +145,14 @@ def test_misreadings_are_the_words_one_edit_away():
 
 @pytest.mark.parametrize(
     ("line", "query"),
-    [("RM12.50", "12.50"), ("12.50", "RM12.50"), ("1.234,50 €", "1,234.50"), ("12.5O", "12.50"), ("東京駅", "東京")],
+    [
+        ("RM12.50", "12.50"),
+        ("12.50", "RM12.50"),
+        ("1.234,50 €", "1,234.50"),
+        ("12.5O", "12.50"),
+        ("170. 00", "170.00"),
+        ("東京駅", "東京"),
+    ],
 )
 def test_a_query_meets_its_other_spellings(line, query):
     assert set(query_terms(query)) <= index_terms(line)
@@ -158,6 +175,8 @@ def test_a_concept_uses_text_features_where_there_are_some(balanced, written):
     assert all(hit.weak for hit in balanced.search(concept="giraffe"))
     with pytest.raises(LookalikeError, match="'giraffe': after lookalike index --with text"):
         written.search(concept="giraffe")
+    with pytest.raises(LookalikeError, match="did you mean elephant"):
+        written.search(concept="elefant")
 
 
 def test_a_concept_without_text_features_knows_what_is_absent(written):

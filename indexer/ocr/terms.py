@@ -12,6 +12,7 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _DECIMALS = re.compile(r"[.,](\d\d?)$")
 _LONE_NUMBER = re.compile(rf"\W*({_NUMBER.pattern})\W*")
 _PRICE = re.compile(r"[a-z]{0,3}\W*(\d[\d.,]*[.,]\d\d)\W*[a-z]{0,3}")
+_SPACED_PRICE = re.compile(r"(?<![\d.,])(\d+)(?: [.,] ?|[.,] )(\d\d)(?!\d)")
 _LETTERS_AS_DIGITS = str.maketrans("oilsbz", "011582")
 _MISREAD_PRICE = re.compile(r"[\doilsbz]+[.,][\doilsbz]{2}\b")
 
@@ -30,7 +31,7 @@ def _plain_number(number: str) -> str:
 
 def index_terms(line: str) -> set[str]:
     """Spaces and punctuation are read unreliably, so "D.I.Y." is indexed both as its parts and joined."""
-    terms = set()
+    terms = {f"{whole}.{cents}" for whole, cents in _SPACED_PRICE.findall(folded(line))}
     for chunk in _chunks(line):
         terms.update(_plain_number(number) for number in _NUMBER.findall(chunk))
         if not _LONE_NUMBER.fullmatch(chunk):

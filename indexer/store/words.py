@@ -25,7 +25,7 @@ event.listen(metadata, "after_create", DDL(_TRIGGER))
 
 def put_words(connection: Connection, blobs: Mapping[int, bytes]) -> None:
     for picture, lines in zip(blobs, Ocr().decode(list(blobs.values()))):
-        terms = index_terms(" ".join(line.text for line in lines))
+        terms = {term for line in lines for term in index_terms(line.text)}
         connection.exec_driver_sql("DELETE FROM written_words WHERE rowid = ?", (picture,))
         if terms:
             row = (picture, " ".join(sorted(terms)))
