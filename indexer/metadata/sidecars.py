@@ -31,13 +31,17 @@ class _Takeout(msgspec.Struct, rename="camel"):
     geo_data: _TakeoutPosition = msgspec.field(default_factory=_TakeoutPosition)
 
 
-def sidecars_of(path: str, existing: Container[str]) -> list[str]:
-    """Those among `existing` that describe the photo at `path`, the most trusted first."""
+def possible_sidecars(path: str) -> list[str]:
+    """Where the sidecars of the photo at `path` would be, the most trusted first."""
     name = os.path.basename(path)
     folder = path.removesuffix(name)
     stem, suffix = os.path.splitext(name)
     names = [f"{name}.xmp", f"{name}.XMP", f"{stem}.xmp", f"{stem}.XMP", f"{name}.json", *_takeout_names(stem, suffix)]
-    return [folder + name for name in dict.fromkeys(names) if folder + name in existing]
+    return [folder + name for name in dict.fromkeys(names)]
+
+
+def sidecars_of(path: str, existing: Container[str]) -> list[str]:
+    return [sidecar for sidecar in possible_sidecars(path) if sidecar in existing]
 
 
 def _takeout_names(stem: str, suffix: str) -> list[str]:
