@@ -1,66 +1,135 @@
 """Trains on a benchmark's training images and scores its test images."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from msgspec.structs import replace
 
-from eval.datasets.layout import Split
-from eval.experiment import Experiment, Result, indexed
+from eval.datasets.dataset import ClassificationDataset, Labelled, Objects, Split
+from eval.experiment import Outcome, Result, indexed
+from eval.metrics import percent
+from eval.plan import Plan
 from indexer.arrays import Array
+from indexer.boxes import overlaps
 from indexer.errors import LookalikeError
 from indexer.progress import log
-from retrieval.classify import metrics
+from retrieval.classify.labels import applying, signs_of
+from retrieval.collection import Collection
+from retrieval.outputs import write_output
+from retrieval.render import tiles
 
-_CLASSIFIER = "benchmark"
-
-
-def decisions_on(experiment: Experiment, data: Split, paths: list[str], device: str) -> tuple[list[str], Array]:
-    """The classes, and the decisions [paths, classes]."""
-    options = replace(experiment.options, multi_label=data.multi_label, folds=0)
-    with indexed([*data.train, *paths], experiment.recipe, device) as collection:
-        info = collection.train(_CLASSIFIER, data.train, method=experiment.method, options=options, keep_maps=True)
-        return info.classes, collection.decisions(_CLASSIFIER, paths, keep_maps=True)
-
-
-def _write_server_files(folder: Path, paths: list[str], classes: list[str], decisions: Array) -> None:
-    """Competition 2 is the one that allows outside training data, which pretrained networks are."""
-    (target := folder / "results/VOC2012/Main").mkdir(parents=True, exist_ok=True)
-    for name, column in zip(classes, decisions.T):
-        lines = (f"{Path(path).stem} {value:.6f}\n" for path, value in zip(paths, column))
-        (target / f"comp2_cls_test_{name}.txt").write_text("".join(lines))
-    log.info("Wrote the files for the VOC server to %s", target)
+# Named for the process, since two runs may share a cached collection.
+_CLASSIFIER = f"benchmark {os.getpid()}"
+# The decision for a class that training never saw.
+_NEVER = -1e9
+_SHOWN_MISTAKES = 100
 
 
-def score_classification(experiment: Experiment, data: Split, device: str, report: Path | None) -> list[Result]:
-    name, paths = experiment.dataset, data.withheld or list(data.test)
-    if not data.train or not paths:
+def _classes_of(labelled: Labelled) -> list[str]:
+    return sorted({label for signs in labelled.values() for label in applying(signs)})
+
+
+@contextmanager
+def _trained(plan: Plan, train: Labelled, test_paths: list[str], device: str) -> Iterator[tuple[Collection, list[str]]]:
+    """The collection with its classifier, and the classes that it decides on."""
+    if not train or not test_paths:
         raise LookalikeError(
-            f"found {len(data.train)} training and {len(paths)} test images of {name}: both are needed"
+            f"found {len(train)} training and {len(test_paths)} test images of {plan.name}: both are needed"
         )
-    classes, decisions = decisions_on(experiment, data, paths, device)
-    if data.withheld:
-        _write_server_files(report or Path(), paths, classes, decisions)
-        return []
-    # A class that training never saw still counts against the score.
-    unseen = sorted({label for signs in data.test.values() for label, sign in signs.items() if sign > 0} - set(classes))
-    classes, decisions = classes + unseen, np.pad(decisions, ((0, 0), (0, len(unseen))), constant_values=-1e9)
-    signs = np.array([[data.test[path].get(label, -1) for label in classes] for path in paths])
-    if data.multi_label:
-        by_class = metrics.average_precisions(signs, decisions, eleven_points=name == "voc2007")
-        values = {"mAP": float(np.nanmean(by_class))}
-    else:
-        overall, by_class = metrics.accuracies(signs, decisions)
-        both = {"accuracy": overall, "mean class accuracy": float(np.nanmean(by_class))}
-        wanted = ["mean class accuracy"] if name == "flowers102" else list(both) if "caltech" in name else ["accuracy"]
-        values = {metric: both[metric] for metric in wanted}
-    if report:
-        from retrieval.render.classifier_report import plot_classes
+    with indexed([*train, *test_paths], plan.recipe, device) as collection:
+        info = collection.train(_CLASSIFIER, train, method=plan.method, options=plan.options, keep_maps=True)
+        try:
+            yield collection, info.classes
+        finally:
+            collection.delete_classifier(_CLASSIFIER)
 
-        plot_classes(report, classes, signs, decisions, by_class)
-    per_class = {label: round(100 * float(value), 1) for label, value in zip(classes, by_class) if not np.isnan(value)}
-    images, details = len(data.train) + len(paths), per_class if data.multi_label else {}
-    return [
-        Result(name, metric, round(100 * float(value), 2), images, data.complete, details=details)
-        for metric, value in values.items()
+
+def write_server_files(plan: Plan, data: Split, device: str, folder: Path) -> None:
+    with _trained(plan, data.train, data.withheld, device) as (collection, classes):
+        decisions = collection.decisions(_CLASSIFIER, data.withheld, keep_maps=True)
+    for label, column in zip(classes, decisions.T):
+        lines = [f"{Path(path).stem} {value:.6f}\n" for path, value in zip(data.withheld, column)]
+        written = write_output(None, folder / data.server_file.format(label), "".join(lines))
+    log.info("Wrote the files for the test server to %s", written.parent)
+
+
+def _box_figures(collection: Collection, objects: Objects) -> dict[str, float] | None:
+    """Over every predicted label that is right. None if no prediction has a box."""
+    predictions = collection.classify(_CLASSIFIER, list(objects))
+    pictures = {picture.id: picture for picture in collection.pictures(one.id for one in predictions if one.id)}
+    centred = []
+    overlapping = []
+    for prediction in predictions:
+        for found in prediction.each_label():
+            true_boxes = objects[prediction.path].get(found.label)
+            if true_boxes is None or found.box is None or prediction.id is None:
+                continue
+            x, y, width, height = found.box
+            picture = pictures[prediction.id]
+            box = np.array([x, y, x + width, y + height]) / np.tile((picture.width, picture.height), 2)
+            centre = (box[:2] + box[2:]) / 2
+            centred.append(((true_boxes[:, :2] <= centre) & (centre <= true_boxes[:, 2:])).all(axis=1).any())
+            overlapping.append(overlaps(box[None], true_boxes).max() > 0.5)
+    if not centred:
+        return None
+    return {"centre_on_object": percent(np.mean(centred)), "iou_above_half": percent(np.mean(overlapping))}
+
+
+def _illustrations(
+    collection: Collection, data: Split, folder: Path, classes: list[str], decisions: Array, by_class: Array
+) -> list[str]:
+    from retrieval.render.classifier_report import PLOTS, plot_classes
+
+    plots = plot_classes(folder, classes, signs_of(list(data.test.values()), classes), decisions, by_class)
+    parts = [f"<p>{tiles.image_tag(plot, 'png', name)}</p>" for name, plot in zip(PLOTS, plots)]
+    mistakes = collection.score(_CLASSIFIER, data.test).mistakes
+    shown = [
+        tiles.Tile(mistake.path, f"{'; '.join(mistake.labels) or 'nothing'}, taken for {'; '.join(mistake.predicted)}")
+        for mistake in mistakes[:_SHOWN_MISTAKES]
     ]
+    if shown:
+        parts += [tiles.heading(f"{len(shown)} of {len(mistakes)} mistakes, the surest first"), tiles.grid(shown)]
+    return parts
+
+
+def _notes(data: Split, untested: list[str], untrained: list[str]) -> list[str]:
+    notes = [data.note] if data.note else []
+    if untested:
+        notes.append(f"these classes have no test image, and are not scored: {', '.join(untested)}")
+    if untrained:
+        notes.append(f"these classes have no training image, and count as missed: {', '.join(untrained)}")
+    return notes
+
+
+def score_classification(
+    plan: Plan, dataset: ClassificationDataset, data: Split, device: str, report: Path | None
+) -> Outcome:
+    tested = _classes_of(data.test)
+    with _trained(plan, data.train, list(data.test), device) as (collection, trained):
+        untested = [label for label in trained if label not in tested]
+        untrained = [label for label in tested if label not in trained]
+        classes = trained + untrained
+        decisions = collection.decisions(_CLASSIFIER, list(data.test), keep_maps=True)
+        decisions = np.pad(decisions, ((0, 0), (0, len(untrained))), constant_values=_NEVER)
+        signs = signs_of(list(data.test.values()), classes)
+        scores = {name: metric(signs, decisions) for name, metric in dataset.metrics.items()}
+        _, by_class = next(iter(scores.values()))
+        boxes = _box_figures(collection, data.objects) if data.objects and plan.method == "carr" else None
+        illustrations = _illustrations(collection, data, report, classes, decisions, by_class) if report else []
+    of_each_class = {label: round(percent(value), 1) for label, value in zip(classes, by_class) if label in tested}
+    results = [
+        Result(
+            plan.name,
+            name,
+            percent(value),
+            images=len(data.train) + len(data.test),
+            complete=data.complete and not untested and not untrained,
+            details=of_each_class if dataset.multi_label else {},
+            boxes=boxes,
+            notes=_notes(data, untested, untrained),
+        )
+        for name, (value, _) in scores.items()
+    ]
+    return Outcome(results, illustrations)

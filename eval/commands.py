@@ -1,104 +1,161 @@
 """eval and reproduce."""
 
+from collections.abc import Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from eval.names import ALIASES, DATASETS, TABLES
+from eval.datasets.registry import ALIASES, DATASETS
+from eval.table_names import TABLES
 from indexer import choices
-from retrieval.commands.base import command, options, preset_option
-from retrieval.commands.method_options import method_options, training_options
-from retrieval.commands.printing import print_json
+from retrieval.commands.base import command, options
+from retrieval.commands.method_options import single_option, training_options, variant_options
+from retrieval.commands.printing import print_json, shown
 
 if TYPE_CHECKING:
-    from eval.experiment import Result
+    from eval.experiment import Experiment, Result
     from indexer.presets import Recipe
     from retrieval.collection import Collection
 
 _REGION_FIELDS = ("regions", "region_count", "codes", "edge_model")
+_PROTOCOL_FIELDS = ("per_class", "patch", "limit", "joint", "server")
+# As a feature: what `search` or `train` does when none is named.
+_DEFAULT_FEATURE = "default"
+
 _region_options = options(
-    click.option("--regions", type=click.Choice(choices.REGION_METHODS), help="Where the boxes come from."),
-    click.option("--region-count", type=click.IntRange(1, choices.MAX_REGIONS), help="Boxes for each image."),
-    click.option("--codes", type=click.Choice(choices.CODES), help="One pass for all boxes, or one for each."),
-    click.option("--edge-model", type=click.Path(exists=True, resolve_path=True), help="A structured-edge model."),
+    single_option("--regions", type=click.Choice(choices.REGION_METHODS), help="Where the boxes come from."),
+    single_option("--region-count", type=click.IntRange(1, choices.MAX_REGIONS), help="Boxes for each image."),
+    single_option("--codes", type=click.Choice(choices.CODES), help="One pass for all boxes, or one for each."),
+    single_option("--edge-model", type=click.Path(exists=True, resolve_path=True), help="A structured-edge model."),
+)
+_compared_options = options(
+    click.option("--preset", "presets", multiple=True, type=click.Choice(choices.PRESET_NAMES), help="[balanced]"),
+    click.option("--model", "models", multiple=True, metavar="NAME", help="A timm model in place of DINOv2."),
+    click.option(
+        "--feature",
+        "features",
+        multiple=True,
+        type=click.Choice((_DEFAULT_FEATURE, *choices.FEATURES)),
+        help="Rank or classify by this alone.",
+    ),
+    click.option("--method", "methods", multiple=True, type=click.Choice(choices.METHODS), help="The classifier."),
+)
+_protocol_options = options(
+    single_option("--per-class", type=click.IntRange(1), help="Caltech: training images a class [30]."),
+    single_option("--patch", type=click.IntRange(8), help="MLC: a patch's side in pixels [224]."),
+    single_option("--joint", type=click.Path(), help="VOC: also train on the other year, from this folder."),
+    click.option("--server", is_flag=True, help="VOC 2012: write the test server's files into --report."),
+    single_option("--limit", type=click.IntRange(1), help="Rankings, proposals: only the first groups or images."),
 )
 
 
-class _Dataset(click.Choice[str]):
+class _DatasetName(click.Choice[str]):
     def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
         name = str(choice).lower().replace("-", "").replace("_", "")
         return ALIASES.get(name, name)
 
 
-def _recipe(preset: str | None, network: str | None, given: dict[str, Any]) -> "Recipe":
+def _recipe(preset: str | None, model: str | None, changes: dict[str, Any]) -> "Recipe | None":
+    """None if nothing was asked for."""
     from indexer.presets import DEFAULT_PRESET, recipe_for
 
-    return recipe_for(preset or DEFAULT_PRESET).vary(
-        network=network, **{name: given.pop(name) for name in _REGION_FIELDS}
-    )
+    if not (preset or model or any(changes.values())):
+        return None
+    return recipe_for(preset or DEFAULT_PRESET).vary(**changes).with_model(model)
 
 
-def _print_result(result: "Result", as_json: bool) -> None:
+def _experiments(dataset: str, given: dict[str, Any]) -> "list[Experiment]":
+    """One for each combination of the options that may be repeated."""
+    from eval.experiment import Experiment
+    from eval.plan import plan_of
+    from indexer.errors import LookalikeError
+
+    compared = [dict.fromkeys(given.pop(name)) or [None] for name in ("presets", "models", "features", "methods")]
+    regions = {name: given.pop(name) for name in _REGION_FIELDS}
+    protocol = {name: given.pop(name) for name in _PROTOCOL_FIELDS}
+    network = given.pop("network")
+    experiments = []
+    for preset, model, feature, method in product(*compared):
+        reads_maps = method in choices.MAP_METHODS
+        recipe = _recipe(preset, model, {**regions, "network": None if reads_maps else network})
+        own = {"feature": None if feature == _DEFAULT_FEATURE else feature, "network": network if reads_maps else None}
+        try:
+            experiments.append(Experiment(dataset, recipe, method, training_options(given | own), **protocol))
+            plan_of(experiments[-1])
+        except LookalikeError as error:
+            raise click.UsageError(shown(str(error))) from error
+    return experiments
+
+
+def _print_results(results: "Sequence[Result]", as_json: bool) -> None:
+    from eval import wording
+
     if as_json:
-        return print_json(result)
-    four = f" ({result.details['out_of_four']:.2f} of 4)" if "out_of_four" in result.details else ""
-    scope = f"all {result.images} images" if result.complete else f"a part, {result.images} images"
-    figure = f"{result.paper} on the full set" if result.paper else "no figure"
-    paper = f"; paper: {figure} ({result.paper_setting})" if result.paper_setting else ""
-    print(f"{result.dataset} {result.metric} {result.value:.1f}%{four} on {scope} ({result.setting}){paper}")
-    if result.dataset.startswith("voc"):
-        print("  " + ", ".join(f"{name} {value}" for name, value in result.details.items()))
+        for result in results:
+            print_json(result)
+        return
+    if len({result.setting for result in results}) > 1:
+        for line in wording.comparison_lines(results):
+            print(shown(line))
+    else:
+        for result in results:
+            print(shown(wording.result_line(result)))
+            of_each_class = wording.class_line(result)
+            if of_each_class:
+                print(f"  {shown(of_each_class)}")
+    for remark in wording.remarks(results):
+        print(f"  {shown(remark)}")
+
+
+_EVAL_HELP = f"""Run a benchmark, or score your own ground truth. Your collection is not touched.
+
+DATASET is one of {", ".join(DATASETS)}. FOLDER holds it as published; for matches, it holds database/, queries/ and
+matches.csv; for captions, captions.csv. Repeat --preset, --model, --feature or --method to compare them in one table.
+
+\b
+Example:
+  lookalike eval holidays data/holidays --preset fast --feature da-multi
+  lookalike eval matches data/shop --preset fast --preset balanced --report report/
+  lookalike eval flowers102 data/flowers102 --preset fast --method carr
+"""
 
 
 @command("eval")
-@click.argument("dataset", type=_Dataset(DATASETS), metavar="DATASET")
+@click.argument("dataset", type=_DatasetName(list(DATASETS)), metavar="DATASET")
 @click.argument("folder", type=click.Path())
-@preset_option
+@_compared_options
 @_region_options
-@method_options
-@click.option("--per-class", type=click.IntRange(2), default=30, show_default=True, help="Caltech: training images.")
-@click.option("--patch", type=click.IntRange(8), default=224, show_default=True, help="MLC: a patch's side in pixels.")
-@click.option("--joint", type=click.Path(), help="VOC: also train on the other year, from this folder.")
-@click.option("--server", is_flag=True, help="VOC 2012: write the test server's files into --report.")
-@click.option("--limit", type=click.IntRange(1), help="Holidays, UKB: only the first groups. Proposals: images.")
-@click.option("--report", type=click.Path(file_okay=False), help="Write figures and plots into this folder.")
-def evaluate(collection: "Collection", as_json: bool, dataset: str, folder: str, method: str, **given: Any) -> None:
-    """Run a benchmark, and print its figure beside the paper's. Your collection is not touched.
+@variant_options
+@_protocol_options
+@single_option("--report", type=click.Path(file_okay=False), help="Write figures, plots and failures into this folder.")
+def evaluate(
+    collection: "Collection", as_json: bool, dataset: str, folder: str, report: str | None, **given: Any
+) -> None:
+    from eval.runs import compare
 
-    DATASET is holidays, ukb, voc2007, voc2012, flowers102, caltech101, caltech256, mit67, mlc, or proposals (their
-    recall on VOC's boxes). FOLDER holds it as published.
+    if given["server"] and not report:
+        raise click.UsageError("--server needs --report, the folder for its files.")
+    _print_results(compare(_experiments(dataset, given), folder, collection.device, report), as_json)
 
-    \b
-    Example:
-      lookalike eval holidays data/holidays --preset fast
-      lookalike eval flowers102 data/flowers102 --preset fast --method carr
-    """
-    from pathlib import Path
 
-    from eval import runs
-    from eval.experiment import Experiment
-
-    preset, report, joint = map(given.pop, ("preset", "report", "joint"))
-    if given["server"] and not (report and dataset == "voc2012"):
-        raise click.UsageError("--server needs the dataset voc2012 and --report.")
-    reads_maps = method in choices.MAP_METHODS
-    recipe = _recipe(preset or ("fast" if reads_maps else None), None if reads_maps else given["network"], given)
-    if layers := {given["layer"], given["refine_layer"]} & {"pool5", "fc2"}:
-        recipe = recipe if recipe.has_cell_map else recipe.vary(layers=("fc1", *sorted(layers)))
-    protocol = {name: given.pop(name) for name in ("per_class", "patch", "limit", "server")}
-    experiment = Experiment(dataset, recipe, method, training_options(given), joint=joint and Path(joint), **protocol)
-    for result in runs.evaluate(experiment, folder, collection.device, report):
-        _print_result(result, as_json)
+evaluate.help = _EVAL_HELP
 
 
 @command()
 @click.argument("table", type=click.Choice(TABLES), metavar="TABLE")
 @click.argument("data", type=click.Path(exists=True, file_okay=False))
-@click.option("--preset", type=click.Choice(choices.PRESET_NAMES), default="paper", show_default=True, help="For da-.")
-@click.option("--network", type=click.Choice(choices.CONVOLUTIONAL_NETWORKS), help="In place of the paper's.")
+@single_option("--preset", type=click.Choice(choices.PRESET_NAMES), help="For the da- tables [paper].")
+@single_option("--network", type=click.Choice(choices.CONVOLUTIONAL_NETWORKS), help="In place of the paper's.")
 @_region_options
 def reproduce(
-    collection: "Collection", as_json: bool, table: str, data: str, preset: str, network: str | None, **given: Any
+    collection: "Collection",
+    as_json: bool,
+    table: str,
+    data: str,
+    preset: str | None,
+    network: str | None,
+    **given: Any,
 ) -> None:
     """Run every row of a paper's table. DATA has a folder for each benchmark, named as eval names it.
 
@@ -109,9 +166,13 @@ def reproduce(
       lookalike reproduce da-table5 data/ --preset fast
     """
     from eval import runs
+    from indexer.presets import recipe_for
 
-    for result in runs.reproduce(table, data, _recipe(preset, network, given), network, collection.device):
-        _print_result(result, as_json)
+    if table.startswith("resfeats") and (preset not in (None, "paper") or any(given.values())):
+        raise click.UsageError("The ResFeats tables use no preset and no regions: leave those options out.")
+    recipe = recipe_for(preset or "paper").vary(**given)
+    for result in runs.reproduce(table, data, recipe, network, collection.device):
+        _print_results([result], as_json)
 
 
 COMMANDS = (evaluate, reproduce)

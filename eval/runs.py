@@ -1,110 +1,104 @@
-"""Runs one benchmark, or every row of a paper's table."""
+"""Runs one benchmark, several settings side by side, or every row of a paper's table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
-
 from eval import tables
-from eval.classification import score_classification
-from eval.datasets import classes, corals, instances, voc
-from eval.datasets.layout import Split
-from eval.experiment import Experiment, Result
-from eval.names import ALIASES, DATASETS, TABLES
+from eval.classification import score_classification, write_server_files
+from eval.datasets.dataset import ClassificationDataset, RankingDataset
+from eval.datasets.registry import ALIASES
+from eval.experiment import Experiment, Outcome, Result
+from eval.plan import Plan, plan_of
 from eval.ranking import score_ranking
-from indexer.choices import MAP_METHODS, check_choice
+from eval.report import check_report, write_report
 from indexer.errors import LookalikeError
 from indexer.locations import StrPath
 from indexer.presets import Recipe
 from indexer.progress import log
 
-_RANKED = {"holidays": instances.holidays, "ukb": instances.ukb}
+
+def _run(plan: Plan, root: Path, device: str, report: Path | None) -> Outcome:
+    dataset = plan.dataset
+    if isinstance(dataset, RankingDataset):
+        return score_ranking(plan, dataset, dataset.read(root, **plan.protocol), device, illustrate=bool(report))
+    if not isinstance(dataset, ClassificationDataset):
+        from eval.recall import score_recall  # It loads OpenCV.
+
+        return score_recall(plan, dataset.read(root, **plan.protocol))
+    split = dataset.read(root, **plan.protocol)
+    if split.withheld:
+        write_server_files(plan, split, device, report or Path())
+        return Outcome([])
+    return score_classification(plan, dataset, split, device, report)
 
 
-def _split(experiment: Experiment, root: Path) -> Split:
-    name, seed = experiment.dataset, experiment.options.seed
-    if name.startswith("voc"):
-        return voc.voc(name, root, experiment.joint, experiment.server)
-    if name.startswith("caltech"):
-        return classes.caltech(name, root, experiment.per_class, seed)
-    if name == "mlc":
-        return corals.mlc(root, experiment.patch, seed)
-    return classes.flowers(root) if name == "flowers102" else classes.mit67(root)
+def _named(results: list[Result], plan: Plan) -> list[Result]:
+    """With their setting, and the published figure beside the first metric."""
+    results = [replace(result, method=plan.variant, setting=plan.setting) for result in results]
+    published = plan.published()
+    if published and results:
+        features = f"{published.network}, {published.regions} crops" if published.regions else published.network
+        results[0] = replace(results[0], paper=published.value, paper_setting=f"{published.method}; {features}")
+    return results
 
 
-def _setting(experiment: Experiment) -> str:
-    recipe, options = experiment.recipe, experiment.options
-    if experiment.dataset == "proposals":
-        return recipe.regions
-    if experiment.dataset in _RANKED:
-        return f"{recipe.name}, {options.feature or recipe.default_feature}"
-    if experiment.method in MAP_METHODS:
-        return f"{options.network} {options.stage} {experiment.method}"
-    return ", ".join(map(str, filter(None, (recipe.name, experiment.method, options.feature, options.refine_layer))))
+def _report_folder(report: StrPath, plans: Sequence[Plan], root: Path) -> Path:
+    folder = Path(report).expanduser().resolve()
+    for data in (root, *(plan.protocol.get("joint") for plan in plans)):
+        if data and folder.is_relative_to(data):
+            raise LookalikeError(f"nothing is written into the benchmark's folder: put the report outside {data}")
+    check_report(folder)
+    return folder
+
+
+def compare(
+    experiments: Sequence[Experiment], folder: StrPath, device: str = "auto", report: StrPath | None = None
+) -> list[Result]:
+    """Several experiments on the benchmark in `folder`, with one report. The plots of each go into run-1 and so on."""
+    plans = [plan_of(experiment) for experiment in experiments]
+    root = Path(folder).expanduser().resolve()
+    target = _report_folder(report, plans, root) if report else None
+    outcomes = []
+    for number, plan in enumerate(plans, 1):
+        own_folder = target / f"run-{number}" if target and len(plans) > 1 else target
+        outcome = _run(plan, root, device, own_folder)
+        if outcome.results:
+            outcomes.append(replace(outcome, results=_named(outcome.results, plan)))
+    if target and outcomes:
+        write_report(target, outcomes)
+    return [result for outcome in outcomes for result in outcome.results]
 
 
 def evaluate(
     experiment: Experiment, folder: StrPath, device: str = "auto", report: StrPath | None = None
 ) -> list[Result]:
     """`folder` holds the benchmark, unpacked or as its archives. Plots and figures are written into `report`."""
-    check_choice("benchmark", experiment.dataset, DATASETS)
-    root, target = Path(folder).expanduser().resolve(), Path(report).resolve() if report else None
-    if target:
-        if target.is_relative_to(root):
-            raise LookalikeError(f"nothing is written into the benchmark's folder: put the report outside {root}")
-        target.mkdir(parents=True, exist_ok=True)
-    if reader := _RANKED.get(experiment.dataset):
-        results = [score_ranking(experiment, reader(root, experiment.limit), device)]
-    elif experiment.dataset == "proposals":
-        from eval.recall import score_recall
-
-        results = score_recall(experiment, voc.object_boxes(root))
-    else:
-        results = score_classification(experiment, _split(experiment, root), device, target)
-    row = tables.closest_published(experiment)
-    results = [
-        replace(
-            result,
-            setting=_setting(experiment),
-            paper=row.paper if row else None,
-            paper_setting=row.title if row else None,
-        )
-        for result in results
-    ]
-    if target and results:
-        from eval.report import write_report
-
-        write_report(target, results, plots=experiment.dataset not in (*_RANKED, "proposals"))
-    return results
+    return compare([experiment], folder, device, report)
 
 
-def _folder_of(dataset: str, data: Path) -> Path | None:
+def _folder_of(dataset: str, data: Path) -> Path:
     dataset = "voc2007" if dataset == "proposals" else dataset
-    names = [dataset, *(alias for alias, name in ALIASES.items() if name == dataset)]
-    return next((data / name for name in names if (data / name).exists()), None)
+    for name in [dataset, *(alias for alias, meaning in ALIASES.items() if meaning == dataset)]:
+        if (data / name).exists():
+            return data / name
+    raise LookalikeError(f"{data} has no folder {dataset}")
 
 
 def reproduce(
     table: str, data: StrPath, recipe: Recipe, network: str | None = None, device: str = "auto"
 ) -> Iterator[Result]:
     """`data` has a folder for each benchmark. A row that cannot run is named, and the others go on."""
-    check_choice("table", table, TABLES)
-    rows, done = (tables.deep_attribute_tables(recipe) | tables.resfeats_tables())[table], 0
-    for title, experiment, paper in rows:
+    rows_done = 0
+    for number, experiment in enumerate(tables.rows_of(table, recipe, network), 1):
         try:
-            if not (folder := _folder_of(experiment.dataset, Path(data))):
-                raise LookalikeError(f"{data} has no folder {experiment.dataset}")
             if experiment.joint:
-                other = "voc2012" if experiment.dataset == "voc2007" else "voc2007"
-                experiment = replace(experiment, joint=_folder_of(other, Path(data)) or Path(data, other))
-            if network and table.startswith("resfeats"):
-                experiment = replace(experiment, options=msgspec.structs.replace(experiment.options, network=network))
-            results = evaluate(experiment, folder, device)
+                experiment = replace(experiment, joint=_folder_of(experiment.joint.name, Path(data)))
+            results = evaluate(experiment, _folder_of(experiment.dataset, Path(data)), device)
         except LookalikeError as error:
-            log.warning("Skipped %s on %s: %s", title, experiment.dataset, error)
+            log.warning("Skipped row %d, on %s: %s", number, experiment.dataset, error)
             continue
-        done += 1
-        yield from (replace(result, paper=paper, paper_setting=title) for result in results)
-    if not done:
+        rows_done += 1
+        yield from results
+    if not rows_done:
         raise LookalikeError(f"no row of {table} could run")

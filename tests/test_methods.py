@@ -260,12 +260,16 @@ def test_an_option_that_cannot_apply_is_refused(method, options, message):
         settled_options(method, PRESETS["fast"], TrainingOptions(**options))
 
 
-def test_pca_svm_matches_scikit_learn(examples, signs):
-    options = TrainingOptions(cost=COST)
+@pytest.mark.parametrize("channel_maxima", [None, True])
+def test_pca_svm_matches_scikit_learn(examples, signs, channel_maxima):
+    options = TrainingOptions(cost=COST, channel_maxima=channel_maxima)
     weights, fitted = pca_svm.fit(examples, signs[:, None], options)
     with maps_file(examples, options) as path:
-        maps = np.load(path).reshape(len(examples), -1).astype(float)
-    features = PCA(len(maps) - 1, svd_solver="full").fit_transform(unit(maps))
+        maps = np.load(path).astype(float)
+    rows = unit(maps.reshape(len(maps), -1))
+    if channel_maxima:
+        rows = np.hstack([rows, 2**0.5 * unit(maps.max(axis=(2, 3)) ** 0.5)])
+    features = PCA(len(maps) - 1, svd_solver="full").fit_transform(rows)
     slope, bias = liblinear(features, signs[:, 0])
     np.testing.assert_allclose(fitted[:, 0, 0], features @ slope + bias, atol=0.02)
     np.testing.assert_allclose(decided(pca_svm, examples, weights, options), fitted[:, 0], atol=0.02)

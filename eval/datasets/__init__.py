@@ -1,1 +1,1 @@
-"""Readers for the benchmarks in their published layouts."""
+"""The benchmarks: a file each, with its reader, its metrics and its published figures. `registry` lists them."""

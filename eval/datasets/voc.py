@@ -1,71 +1,117 @@
-"""PASCAL VOC 2007 and 2012."""
+"""PASCAL VOC 2007 and 2012, and their boxes as a test of region proposals."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from xml.etree import ElementTree
 
-import numpy as np
-
-from eval.datasets.layout import Labelled, Split, by_stem, find
-from indexer.arrays import Array
+from eval.datasets.dataset import Annotated, ClassificationDataset, ProposalDataset, Published, Split
+from eval.datasets.voc_files import VocYear
+from eval.metrics import mean_average_precision
 from indexer.errors import LookalikeError
 
-_SIZES = {"voc2007": (5011, 4952), "voc2012": (5717, 5823)}
+_SIZES = {
+    2007: {"trainval": 5011, "test": 4952},
+    2012: {"train": 5717, "val": 5823, "trainval": 11_540, "test": 10_991},
+}
 
 
-def _of_year(paths: list[Path], name: str) -> list[Path]:
-    """One VOCdevkit often holds both years."""
-    return [path for path in paths if name.upper() in path.parts] or paths
+def _year_in(root: Path, year: int) -> VocYear:
+    voc = VocYear(root, year)
+    if not voc.photos:
+        raise LookalikeError(f"{root} does not hold VOC {year}: it should contain VOC{year}/JPEGImages/")
+    return voc
 
 
-def _photos(root: Path, name: str) -> dict[str, str]:
-    return by_stem(_of_year(find(root, r"JPEGImages/[^/]+\.jpg", "JPEGImages/"), name))
+def _alternate_images(voc: VocYear) -> Split:
+    images = voc.annotated_images()
+    if not images:
+        raise LookalikeError(f"{voc.root} has no labels of VOC {voc.year}: it needs Annotations/ or ImageSets/Main/")
+    train = {voc.photos[image]: voc.annotated_signs(image) for image in images[0::2]}
+    test = {voc.photos[image]: voc.annotated_signs(image) for image in images[1::2]}
+    return Split(train, test, complete=False, note="with no lists to follow, every second image is a test image")
 
 
-def read_lists(root: Path, name: str, split: str) -> dict[str, dict[str, int]]:
-    """By image id. A class that is absent (-1) is not listed."""
-    signs: dict[str, dict[str, int]] = {}
-    for path in _of_year(find(root, rf"ImageSets/Main/[^/]+_{split}\.txt", f"ImageSets/Main/CLASS_{split}.txt"), name):
-        for image, sign in map(str.split, filter(str.strip, path.read_text().splitlines())):
-            classes = signs.setdefault(image, {})
-            if int(sign) >= 0:
-                classes[path.stem.removesuffix(f"_{split}")] = int(sign)
-    return signs
-
-
-def _labelled(root: Path, name: str, split: str) -> Labelled:
-    photos = _photos(root, name)
-    return {photos[image]: signs for image, signs in read_lists(root, name, split).items() if image in photos}
-
-
-def voc(name: str, root: Path, joint: Path | None = None, server: bool = False) -> Split:
-    """2012's test labels are withheld, so it is scored on val; for the `server`, it trains on trainval instead."""
-    if name == "voc2007":
-        train, test, withheld = _labelled(root, name, "trainval"), _labelled(root, name, "test"), []
-    elif server:
-        train, test, withheld = _labelled(root, name, "trainval"), {}, list(_labelled(root, name, "test"))
+def _scored_split(voc: VocYear, train_name: str, test_name: str, note: str | None = None) -> Split:
+    if voc.has_lists:
+        train = voc.labelled(train_name)
+        test = voc.labelled(test_name)
+        sizes = _SIZES[voc.year]
+        split = Split(train, test, (len(train), len(test)) == (sizes[train_name], sizes[test_name]), note)
     else:
-        train, test, withheld = _labelled(root, name, "train"), _labelled(root, name, "val"), []
-    complete = (len(train), len(withheld)) == (11_540, 10_991) if withheld else (len(train), len(test)) == _SIZES[name]
-    if joint:
-        train |= _labelled(joint, "voc2012" if name == "voc2007" else "voc2007", "trainval")
-    return Split(train, test, complete, multi_label=True, withheld=withheld)
+        split = _alternate_images(voc)
+    test_images = [image for image, path in voc.photos.items() if path in split.test]
+    return replace(split, objects=voc.objects(test_images, with_difficult=True))
 
 
-def object_boxes(root: Path) -> dict[str, Array]:
-    """For each annotated image, its objects that are not difficult, as fractions."""
-    photos, found = _photos(root, "voc2007"), {}
-    for path in find(root, r"Annotations/[^/]+\.xml", "Annotations/"):
-        try:
-            tree = ElementTree.parse(path)
-            size = [float(tree.findtext(f"size/{side}", "")) for side in ("width", "height")]
-            boxes = [
-                [float(one.findtext(f"bndbox/{edge}", "")) for edge in ("xmin", "ymin", "xmax", "ymax")]
-                for one in tree.findall("object")
-                if one.findtext("difficult", "0").strip() != "1"
-            ]
-        except (ElementTree.ParseError, ValueError) as error:
-            raise LookalikeError(f"{path} is not a VOC annotation: {error}") from error
-        if boxes and path.stem in photos:
-            # VOC counts pixels from 1, and includes the last.
-            found[photos[path.stem]] = (np.array(boxes) - (1, 1, 0, 0)) / (size * 2)
-    return found
+def _server_split(voc: VocYear) -> Split:
+    train = voc.labelled("trainval")
+    withheld = [voc.photos[image] for image in voc.split_images("test") if image in voc.photos]
+    if not withheld:
+        raise LookalikeError(f"{voc.root} lacks the test images of VOC 2012, or their list ImageSets/Main/test.txt")
+    complete = (len(train), len(withheld)) == (_SIZES[2012]["trainval"], _SIZES[2012]["test"])
+    # Competition 2 is the one that allows outside training data, which pretrained networks are.
+    return Split(train, {}, complete, withheld=withheld, server_file="results/VOC2012/Main/comp2_cls_test_{}.txt")
+
+
+def _with_other_year(split: Split, root: Path | None, year: int) -> Split:
+    if root is None:
+        return split
+    extra = _year_in(root, year).labelled("trainval")
+    if not extra:
+        raise LookalikeError(f"{root} does not list the training images of VOC {year} in ImageSets/Main/")
+    test_ids = {Path(path).stem for path in [*split.test, *split.withheld]}
+    if any(Path(path).stem in test_ids for path in extra):
+        raise LookalikeError(f"the training images in {root} include test images: --joint needs VOC {year}")
+    return replace(split, train=split.train | extra, complete=split.complete and len(extra) == _SIZES[year]["trainval"])
+
+
+def read_2007(root: Path, joint: Path | None = None) -> Split:
+    return _with_other_year(_scored_split(_year_in(root, 2007), "trainval", "test"), joint, 2012)
+
+
+def read_2012(root: Path, joint: Path | None = None, server: bool = False) -> Split:
+    """The test labels are withheld, so it is scored on val; for the `server`, it trains on trainval instead."""
+    voc = _year_in(root, 2012)
+    note = "train against val, which is not the paper's split: it has trainval against test"
+    split = _server_split(voc) if server else _scored_split(voc, "train", "val", note)
+    return _with_other_year(split, joint, 2007)
+
+
+def read_boxes(root: Path, limit: int | None = None) -> Annotated:
+    """Of 2007, as in the paper, or else of 2012. Difficult objects are left out."""
+    voc = VocYear(root, 2007)
+    if not voc.photos:
+        voc = _year_in(root, 2012)
+    images = voc.annotated_images()[:limit]
+    complete = voc.year == 2007 and len(images) == sum(_SIZES[2007].values())
+    return Annotated(voc.objects(images, with_difficult=False), complete)
+
+
+def _published(method: str, value: float, joint: bool | None = None) -> Published:
+    return Published(method, value, "vgg16", "edgeboxes", {"joint": joint})
+
+
+VOC_2007 = ClassificationDataset(
+    read_2007,
+    {"mAP": partial(mean_average_precision, eleven_points=True)},
+    multi_label=True,
+    options={"joint": None},
+    published=(
+        _published("CARR, DA2", 90.8),
+        _published("CARR, DA+FC1", 91.4),
+        _published("CARR, DA+FC1", 92.5, joint=True),
+        _published("CARR, DA2, from da-single", 89.7),
+        _published("linear SVM on da-multi", 89.7),
+        _published("linear SVM on da-single", 86.1),
+        Published("linear SVM on da-single", 85.6, "vgg16", "selective-search", {"joint": None}),
+        Published("linear SVM on da-single", 80.8, "alexnet", "selective-search", {"joint": None}),
+        _published("linear SVM on softmax (average pooling, single layout)", 87.3),
+        _published("linear SVM on softmax (average pooling, multi layout)", 89.3),
+        _published("linear SVM on softmax (max pooling, pyramid layout)", 87.2),
+    ),
+)
+# The paper's figures for 2012 come from the test server, so none can stand beside a score on val.
+VOC_2012 = ClassificationDataset(
+    read_2012, {"mAP": mean_average_precision}, multi_label=True, options={"joint": None, "server": False}
+)
+PROPOSALS = ProposalDataset(read_boxes, options={"limit": None})

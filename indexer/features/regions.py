@@ -25,7 +25,7 @@ from indexer.runtime.model_cache import resnet_head
 
 CELL_GRID = 7
 _CENTRE_WEIGHTS = centre_weights(CELL_GRID)
-_CROP_SOURCE_SIDE = 512
+CROP_SOURCE_SIDE = 512
 
 
 class StoredRegions(msgspec.Struct, array_like=True):
@@ -65,7 +65,7 @@ class RegionCodes(UprightFeature):
 
     @property
     def side(self) -> int:
-        return SUMMARY.side if self.codes == "shared" and self.regions == "grid" else _CROP_SOURCE_SIDE
+        return SUMMARY.side if self.codes == "shared" and self.regions == "grid" else CROP_SOURCE_SIDE
 
     def extract(self, batch: Batch) -> Sequence[bytes]:
         upright = self.orientation.upright(batch)

@@ -11,7 +11,7 @@ from indexer.presets import Recipe
 class TrainingOptions(msgspec.Struct, frozen=True):
     """None leaves a choice to the preset and the labels. Training settles it, and stores what it chose.
 
-    Classifiers of release 0.1.0 lack `fuse` and a normalisation. They did as the papers do.
+    Classifiers of release 0.1.0 lack `fuse`, `channel_maxima` and a normalisation. They did as the papers do.
     """
 
     # For `linear`: a named feature or a pooling, in place of the richest descriptor. For `carr`: the first round's.
@@ -37,6 +37,8 @@ class TrainingOptions(msgspec.Struct, frozen=True):
     stage: str = "res5c"
     augment: bool = False
     epochs: int = 6
+    # Whether PCA-SVM also sees each channel's maximum, wherever in the map it lies.
+    channel_maxima: bool | None = None
 
     def __post_init__(self) -> None:
         check_choice("pooling", self.refine_operator, OPERATORS)

@@ -40,6 +40,7 @@ variant_options = options(
     single_option("--network", type=click.Choice(choices.CONVOLUTIONAL_NETWORKS), help="In place of the preset's."),
     single_option("--stage", type=click.Choice(choices.STAGES), help="pca-svm, scnn: the map [res5c]."),
     click.option("--augment", is_flag=True, default=None, help="pca-svm, scnn: 16 views of each image."),
+    click.option("--channel-maxima/--no-channel-maxima", default=None, help="pca-svm: join them to the map."),
     single_option("--epochs", type=click.IntRange(1), help="scnn: passes over the images [6]."),
     single_option("--seed", type=click.IntRange(0), help="For splits, folds and initial weights [0]."),
 )

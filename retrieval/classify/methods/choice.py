@@ -21,6 +21,7 @@ _USED_BY = {
     "stage": MAP_METHODS,
     "augment": MAP_METHODS,
     "epochs": ("scnn",),
+    "channel_maxima": ("pca-svm",),
 }
 _DEFAULTS = TrainingOptions()
 PAPER_ROUNDS = 2
@@ -34,6 +35,10 @@ def has_own_regions(recipe: Recipe) -> bool:
     """Whether the recipe asks for other region codes than those that come free with the descriptor."""
     free = PRESETS["fast"]
     return not recipe.has_cell_map or (recipe.regions, recipe.region_count) != (free.regions, free.region_count)
+
+
+def _follows_the_papers(recipe: Recipe) -> bool:
+    return not recipe.whiten_attributes
 
 
 def _changed_options(options: TrainingOptions) -> list[str]:
@@ -59,9 +64,7 @@ def settled_options(method: str, recipe: Recipe, options: TrainingOptions) -> Tr
             users = " and ".join(_USED_BY[name])
             raise LookalikeError(f"the option {name.replace('_', '-')} belongs to {users}, not to the method {method}")
     if method in MAP_METHODS:
-        if not options.network.startswith("resnet"):
-            raise LookalikeError(f"ResFeats come from a ResNet, not from {options.network}")
-        return options
+        return _settled_for_maps(method, recipe, options)
     if method == "carr":
         return _settled_for_carr(recipe, options)
     feature = options.feature or ("da-multi" if has_own_regions(recipe) else None)
@@ -71,7 +74,15 @@ def settled_options(method: str, recipe: Recipe, options: TrainingOptions) -> Tr
 
 def _settled_pooling(pooling: Pooling, recipe: Recipe, options: TrainingOptions) -> Pooling:
     """The logarithm tells fine classes apart. The soft-max itself is better at finding several objects."""
-    return pooling.settled(prefer_log=recipe.whiten_attributes and not options.multi_label)
+    return pooling.settled(prefer_log=not (_follows_the_papers(recipe) or options.multi_label))
+
+
+def _settled_for_maps(method: str, recipe: Recipe, options: TrainingOptions) -> TrainingOptions:
+    if not options.network.startswith("resnet"):
+        raise LookalikeError(f"ResFeats come from a ResNet, not from {options.network}")
+    if method == "pca-svm" and options.channel_maxima is None:
+        return replace(options, channel_maxima=not _follows_the_papers(recipe))
+    return options
 
 
 def _default_refine_layer(recipe: Recipe, options: TrainingOptions) -> str:
@@ -92,7 +103,7 @@ def _settled_for_carr(recipe: Recipe, options: TrainingOptions) -> TrainingOptio
     if first is None:
         raise LookalikeError(f"CARR starts from pooled regions: choose the feature {' or '.join(NAMED_POOLINGS)}")
     # Naming one of the paper's layers asks for the paper's variant.
-    is_papers = options.refine_layer not in (None, "patches") or not recipe.whiten_attributes
+    is_papers = options.refine_layer not in (None, "patches") or _follows_the_papers(recipe)
     seeks_objects = layer == "patches" or (options.multi_label and not is_papers)
     return replace(
         options,
@@ -107,7 +118,8 @@ def variant_name(method: str, recipe: Recipe, options: TrainingOptions) -> str:
     """Of settled options. Whatever departs from a paper's variant is part of the name."""
     if method in MAP_METHODS:
         classifier = "PCA-SVM" if method == "pca-svm" else "shallow CNN"
-        return f"{classifier} on {options.stage}" + (", augmented" if options.augment else "")
+        maxima = " and its channel maxima" if options.channel_maxima else ""
+        return f"{classifier} on {options.stage}{maxima}" + (", augmented" if options.augment else "")
     if method == "linear":
         feature = classifier_feature(recipe, options)
         return f"linear SVM on {feature if isinstance(feature, str) else feature.name}"

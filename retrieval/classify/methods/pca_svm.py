@@ -20,12 +20,23 @@ _SAMPLE_SIZE = 4096
 _ROWS = 4096
 _COLUMNS = 8192
 _BLOCK_BYTES = 16 << 20
+# Against a map of length one.
+_MAXIMA_LENGTH = 2**0.5
 
 
-class _UnitRows:
-    """The maps on disk, flattened and scaled to length one, and a sample of them."""
+def _channel_maxima(maps: Array, options: TrainingOptions) -> Array:
+    """[maps, channels], or [maps, 0] without that option. Unlike the map, they do not change when an object moves."""
+    if not options.channel_maxima:
+        return np.empty((len(maps), 0), np.float32)
+    maxima = np.stack([one.astype(np.float32).max(axis=(1, 2)) for one in maps])
+    return _MAXIMA_LENGTH * unit(np.sqrt(maxima))
 
-    def __init__(self, maps: Array) -> None:
+
+class _Rows:
+    """The maps on disk, each flattened, scaled to length one and followed by its maxima; and a sample of them."""
+
+    def __init__(self, maps: Array, maxima: Array) -> None:
+        self._maxima = maxima
         self._rows = maps.reshape(len(maps), -1)
         lengths = [np.linalg.norm(row.astype(np.float32)) for row in self._rows]
         self._lengths = np.maximum(lengths, 1e-6).astype(np.float32)
@@ -42,12 +53,14 @@ class _UnitRows:
             of_sample = self._read(self.sample, strip)
             of_chosen = of_sample if chosen is self.sample else self._read(chosen, strip)
             total += of_chosen @ of_sample.T
-        return total / self._lengths[chosen, None] / self._lengths[self.sample]
+        total /= self._lengths[chosen, None] * self._lengths[self.sample]
+        return total + self._maxima[chosen] @ self._maxima[self.sample].T
 
     def weighted_sums(self, coefficients: Array) -> Array:
         """[sums, values], from coefficients [sums, sample]."""
-        coefficients = coefficients / self._lengths[self.sample]
-        return np.hstack([coefficients @ self._read(self.sample, strip) for strip in self._strips])
+        scaled = coefficients / self._lengths[self.sample]
+        of_maps = [scaled @ self._read(self.sample, strip) for strip in self._strips]
+        return np.hstack([*of_maps, coefficients @ self._maxima[self.sample]])
 
 
 def _best_cost(features: Array, signs: Array, options: TrainingOptions) -> float:
@@ -63,7 +76,7 @@ def _best_cost(features: Array, signs: Array, options: TrainingOptions) -> float
 
 
 def _fit_on_maps(maps: Array, signs: Array, options: TrainingOptions) -> tuple[Weights, Array]:
-    rows = _UnitRows(maps)
+    rows = _Rows(maps, _channel_maxima(maps, options))
     gram = rows.products(rows.sample)
     means = gram.mean(axis=0)
     centred_gram = gram - means - means[:, None] + means.mean()
@@ -91,5 +104,6 @@ def fit(examples: Examples, signs: Array, options: TrainingOptions) -> tuple[Wei
 def decide(examples: Examples, weights: Weights, options: TrainingOptions) -> Iterator[Decisions]:
     slopes = weights["weights"].astype(np.float32)
     for maps in map_blocks(examples, options, _BLOCK_BYTES):
-        rows = unit(maps.reshape(len(maps), -1).astype(np.float32))
+        flattened = unit(maps.reshape(len(maps), -1).astype(np.float32))
+        rows = np.hstack([flattened, _channel_maxima(maps, options)])
         yield Decisions(over_views(rows @ slopes.T + weights["bias"], options))
