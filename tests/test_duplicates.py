@@ -81,15 +81,21 @@ def test_faint_writing_that_differs_everywhere_makes_another_picture():
     assert verdict_on(*(encoded(page, quality=90) for page in pages)) is None
 
 
-def test_frames_from_a_tripod_are_told_apart_by_their_times():
-    def frame(seed, fraction):
+def test_frames_from_a_tripod_are_told_apart_by_their_times_or_their_noise():
+    def frame(seed, fraction, quality=92):
         noise = np.random.default_rng(seed).normal(0, 2, (400, 600, 1))
         pixels = (np.asarray(photo("coffee")) + noise).clip(0, 255).astype(np.uint8)
         times = {Tag.DateTimeOriginal: "2020:01:01 10:00:00", Tag.SubsecTimeOriginal: fraction}
-        return encoded(Image.fromarray(pixels), quality=92, exif=exif_with(details=times))
+        return encoded(Image.fromarray(pixels), quality=quality, exif=exif_with(details=times))
 
-    assert verdict_on(frame(0, "10"), frame(1, "20")) is None
-    assert verdict_on(frame(0, "10"), frame(1, "10")) is not None
+    assert verdict_on(frame(0, "10"), frame(0, "10", quality=80)) == Better.FIRST
+    assert verdict_on(frame(0, "10"), frame(0, "20", quality=80)) is None
+    assert verdict_on(frame(0, "10"), frame(1, "10")) is None
+
+
+def test_a_soft_frame_that_moved_by_one_pixel_is_no_copy():
+    soft = photo("chelsea").reduce(2).resize((1000, 660))
+    assert verdict_on(encoded(soft.crop((0, 0, 990, 660))), encoded(soft.crop((1, 0, 991, 660)), quality=90)) is None
 
 
 def test_the_original_beats_larger_files_that_were_made_from_it():
@@ -107,6 +113,14 @@ def test_the_original_beats_larger_files_that_were_made_from_it():
 def test_a_sharp_picture_is_never_the_extra_of_a_softer_one():
     cup = photo("coffee")
     assert verdict_on(encoded(cup), encoded(cup.filter(ImageFilter.GaussianBlur(0.5)))) in (Better.FIRST, None)
+
+
+def test_a_poor_copy_in_a_large_file_never_makes_the_original_an_extra():
+    original = encoded(photo("coffee"), quality=88)
+    poor = pixels_of(encoded(pixels_of(original), quality=40))
+    shrunk = pixels_of(encoded(pixels_of(original).resize((400, 267))))
+    for copy in (encoded(poor, "PNG"), encoded(poor, quality=97), encoded(shrunk.resize((900, 600)), quality=95)):
+        assert verdict_on(original, copy) in (Better.FIRST, Better.NEITHER)
 
 
 def test_every_frame_and_page_counts():

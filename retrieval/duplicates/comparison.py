@@ -80,7 +80,8 @@ def compare(first: Decoded, second: Decoded) -> Verdict:
         return _compare_renderings(first, second, orientation)
     if error is None or not _have_same_transparency(first, second, orientation):
         return DIFFERENT
-    return Verdict(error, _better(first, second, orientation))
+    better = _better(first, second, orientation)
+    return DIFFERENT if better is None else Verdict(error, better)
 
 
 def _are_two_exposures(large: Decoded, small: Decoded, orientation: Orientation) -> bool:
@@ -123,7 +124,7 @@ def _have_same_transparency(large: Decoded, small: Decoded, orientation: Orienta
     return pixels.copy_error(orientation.apply(small.alpha), large.alpha) is not None
 
 
-def _better(first: Decoded, second: Decoded, orientation: Orientation) -> Better:
+def _better(first: Decoded, second: Decoded, orientation: Orientation) -> Better | None:
     if first.full_pixels == second.full_pixels:
         first_is_richer = bool(first.contents.hidden_parts or first.contents.is_transparent)
         second_is_richer = bool(second.contents.hidden_parts or second.contents.is_transparent)

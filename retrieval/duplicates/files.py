@@ -44,6 +44,10 @@ class Candidate:
     def pixels(self) -> int:
         return self.files[0].picture.width * self.files[0].picture.height
 
+    @property
+    def shorter_side(self) -> int:
+        return min(self.files[0].picture.width, self.files[0].picture.height)
+
 
 class _Listing:
     """The companions in one folder."""

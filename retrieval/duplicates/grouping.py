@@ -32,7 +32,7 @@ def split_family(
     groups: dict[int, list[Candidate]] = {}
     is_best = np.zeros(len(members), bool)
     for row, member in enumerate(members):
-        rivals = crowd.closest(row, is_best) if crowd else list(groups)
+        rivals = crowd.closest(row, is_best, member.shorter_side) if crowd else list(groups)
         verdicts = {rival: compare(members[rival], member) for rival in rivals}
         errors = {rival: verdict.error for rival, verdict in verdicts.items() if verdict.error is not None}
         if not errors:

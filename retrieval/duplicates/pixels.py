@@ -19,13 +19,19 @@ _MAX_COMPARED_PIXELS = 9_000_000
 _ASPECT_TOLERANCE = 0.02
 _TILE = 16
 _BLUR_SIGMA = 0.8
+# The share of an edge's strength that is forgiven: clipping distorts the strongest edges most.
+_ERROR_AT_AN_EDGE = 0.08
+# In pixels. The frames of a burst move by more.
+_MAX_SHIFT = 0.15
 # The remaining limits are in levels of 255.
-_MAX_ERROR = 28
-_MAX_ERROR_OVER_USUAL = 3.3
+_MAX_ERROR = 22
+_MAX_ERROR_OVER_USUAL = 2.8
 _HARMLESS_ERROR = 4
 _MAX_MEAN_TONE_ERROR = 2.0
 _MAX_COLOUR_ERROR = 10
-_MAX_SATURATION_RATIO = 1.4
+# For the contrast of brightness, and for the strength of colour.
+_MAX_CONTRAST_RATIO = 1.04
+_MAX_SATURATION_RATIO = 1.1
 
 
 class _Errors(NamedTuple):
@@ -35,12 +41,14 @@ class _Errors(NamedTuple):
     usual: float
     mean: float
     usual_detail: float
+    has_moved: bool
 
     @property
     def are_explained(self) -> bool:
         # Faint writing that differs everywhere has no outlier, but its errors are as strong as the writing.
         differs_everywhere = self.usual > _HARMLESS_ERROR + self.usual_detail
-        return not differs_everywhere and self.worst <= min(_MAX_ERROR, _MAX_ERROR_OVER_USUAL * (self.usual + 1))
+        has_outlier = self.worst > min(_MAX_ERROR, _MAX_ERROR_OVER_USUAL * (self.usual + 1))
+        return not (differs_everywhere or has_outlier or self.has_moved)
 
 
 def size_of(pixels: Array) -> tuple[int, int]:
@@ -84,10 +92,12 @@ def grid_for(size: tuple[int, int]) -> tuple[int, int]:
 def have_same_tones(cells: Array, other_cells: Array) -> bool:
     """False for a brightened, tinted or black-and-white edit."""
     errors = np.abs(cells - other_cells)
-    saturations = [np.sqrt(np.square(one[..., 1:] - 128).mean()) + 1 for one in (cells, other_cells)]
+    contrasts = [one[..., 0].std() + _HARMLESS_ERROR for one in (cells, other_cells)]
+    saturations = [np.sqrt(np.square(one[..., 1:] - 128).mean() + _HARMLESS_ERROR) for one in (cells, other_cells)]
     return bool(
         errors.mean(axis=(0, 1)).max() <= _MAX_MEAN_TONE_ERROR
         and errors[..., 1:].max() <= _MAX_COLOUR_ERROR
+        and max(contrasts) <= _MAX_CONTRAST_RATIO * min(contrasts)
         and max(saturations) <= _MAX_SATURATION_RATIO * min(saturations)
     )
 
@@ -136,20 +146,48 @@ def _blurred(grey: Array) -> Array:
 
 def _errors_between(first: Array, second: Array, was_resized: bool) -> _Errors:
     difference = first - second
-    edges = cv2.Laplacian(first + second, cv2.CV_32F, scale=0.5)
+    mean = cv2.addWeighted(first, 0.5, second, 0.5, 0)
+    edges = cv2.Laplacian(mean, cv2.CV_32F)
     if was_resized:
         # Filters differ in sharpness, which shows as a multiple of the Laplacian.
         difference -= edges * (np.vdot(difference, edges) / (np.vdot(edges, edges) + 1))
+    has_moved = False
+    for axis in (0, 1):
+        gradient = cv2.Sobel(mean, cv2.CV_32F, dx=axis, dy=1 - axis, ksize=1, scale=0.5)
+        shifts = _shifts(difference, gradient, axis)
+        ends = np.abs(shifts.ravel()[[0, -1]])
+        if was_resized:
+            # Rounding the size leaves one edge in place, and moves the other by less than a pixel.
+            has_moved |= ends.min() > 2 * _MAX_SHIFT or ends.max() > 1
+            difference -= gradient * shifts
+        else:
+            has_moved |= ends.max() > _MAX_SHIFT
     errors = tile_peaks(difference, _TILE).ravel()
     detail = tile_peaks(edges, _TILE).ravel()
     # The tenth strongest tile sets the scale, so that the change itself cannot.
     is_busy = detail >= 0.4 * np.sort(detail)[-10:][0]
     return _Errors(
-        worst=float(errors.max()),
+        worst=float((errors - _ERROR_AT_AN_EDGE * detail).max(initial=0)),
         usual=float(np.median(errors[is_busy])),
         mean=float(errors.mean()),
         usual_detail=float(np.median(detail[is_busy])),
+        has_moved=bool(has_moved),
     )
+
+
+def _shifts(difference: Array, gradient: Array, axis: int) -> Array:
+    """How far each row (axis 0) or column has moved, in pixels, as a straight line from one edge to the other.
+
+    A small shift shows as a multiple of the gradient.
+    """
+    products = "ij,ij->i" if axis == 0 else "ij,ij->j"
+    agreement = np.einsum(products, difference, gradient)
+    # The constant keeps the noise of a flat picture from counting.
+    energy = np.einsum(products, gradient, gradient) + difference.shape[1 - axis]
+    ramp = np.linspace(0, 1, len(energy), dtype=np.float32)
+    lines = np.stack([ramp, 1 - ramp])
+    ends = np.linalg.lstsq((lines * energy) @ lines.T, lines @ agreement)[0]
+    return np.expand_dims(ends @ lines, 1 - axis)
 
 
 def tile_peaks(values: Array, side: int) -> Array:

@@ -37,12 +37,14 @@ class Crowd:
         self._points = np.vstack([(block - centre) @ axes for block in blocks])
         self._half_norms = np.square(self._points).sum(axis=1) / 2
 
-    def closest(self, row: int, among: Array) -> list[int]:
-        """Of the rows where `among` is true, the few that may be copies of `row`."""
+    def closest(self, row: int, among: Array, shorter_side: int) -> list[int]:
+        """Of the rows where `among` is true, the few that may be copies of `row`, a picture with this shorter side."""
         closeness = np.where(among, self._points @ self._points[row] - self._half_norms, -np.inf)
         shortlist = largest(closeness, _SHORTLIST)
         shortlist = shortlist[among[shortlist]]
         differences = self._sketches[shortlist].astype(np.float32) - self._sketches[row]
         order = np.argsort(np.square(differences).sum(axis=1), kind="stable")
-        is_close = np.abs(differences).max(axis=1, initial=0) <= _MAX_SKETCH_ERROR
-        return shortlist[order][is_close[order]][:_COMPARED].tolist()
+        # A thumbnail's sketch is softer than its original's, so no limit holds for it.
+        if shorter_side >= 2 * _SIDE:
+            order = order[np.abs(differences[order]).max(axis=1, initial=0) <= _MAX_SKETCH_ERROR]
+        return shortlist[order[:_COMPARED]].tolist()
