@@ -241,7 +241,7 @@ def test_sixteen_bits_are_never_given_up(groups_in, tmp_path):
 def test_near_copies_form_no_chain(groups_in, tmp_path):
     """Each step is too slight to tell from compression, and the two ends are plainly different."""
     for step in range(9):
-        photo("rocket").point(lambda level, step=step: level + step).save(tmp_path / f"{step}.jpg", quality=95)
+        photo("rocket").point(lambda level, step=step: level + step).save(tmp_path / f"{step}.jpg", quality=95 - step)
     groups = groups_in(tmp_path)
     assert len(groups) > 1
     for group in groups:

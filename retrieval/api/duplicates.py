@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from indexer.locations import StrPath, canonical
 from retrieval.api.base import Paths, listed_paths
 from retrieval.api.indexing import IndexingMethods
+from retrieval.render.notebook import Results
 
 if TYPE_CHECKING:
     from retrieval.duplicates.results import DuplicateGroup
@@ -28,10 +29,10 @@ class DuplicateMethods(IndexingMethods):
         if scenes:
             from retrieval.duplicates.scenes import find_scenes
 
-            return find_scenes(self._store, scope)
+            return Results(find_scenes(self._store, scope))
         from retrieval.duplicates.groups import find_duplicates
 
-        return find_duplicates(self._store, scope)
+        return Results(find_duplicates(self._store, scope))
 
     def choose_keeper(self, path: StrPath) -> None:
         """From now on this file heads its group. A file that holds more than it does is still no extra."""

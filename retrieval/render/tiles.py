@@ -23,6 +23,9 @@ STYLE = """
 .tiles i{position:absolute;outline:3px solid #ffd23f}
 .tiles figcaption{margin-top:4px;overflow-wrap:anywhere}
 .tiles a{color:inherit;display:block;overflow:hidden;text-overflow:ellipsis;white-space:nowrap}
+.tiles.pairs{grid-template-columns:repeat(auto-fill,minmax(min(400px,100%),1fr));align-items:stretch}
+.tiles .pair{display:grid;grid-template-columns:1fr 1fr;gap:8px;align-items:end}
+.tiles .pair{padding:8px;border:1px solid #8886;border-radius:10px}
 """
 _PAGE_STYLE = """
 :root{color-scheme:light dark;font:14px/1.4 system-ui,sans-serif}
@@ -77,6 +80,13 @@ def grid(tiles: Sequence[Tile], side: int = 400) -> str:
     with ThreadPoolExecutor(4) as pool:
         figures = pool.map(lambda tile: figure(tile, side), tiles)
         return f'<section class="tiles">{"".join(figures)}</section>'
+
+
+def pair_grid(pairs: Sequence[Sequence[Tile]]) -> str:
+    """The tiles of each pair stay side by side."""
+    with ThreadPoolExecutor(4) as pool:
+        cells = pool.map(lambda pair: f'<div class="pair">{"".join(map(figure, pair))}</div>', pairs)
+        return f'<section class="tiles pairs">{"".join(cells)}</section>'
 
 
 def heading(text: str) -> str:
