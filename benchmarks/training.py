@@ -21,7 +21,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.table import main, row
 from benchmarks.timing import LOOKALIKE, ratio
-from eval.datasets.classes import flowers as read_flowers
+from eval.datasets.flowers import read as read_flowers
 from indexer.arrays import Array, batched
 from indexer.crawl import stamp_of
 from indexer.features.codec import as_rows, pack_blocks, unpack_blocks

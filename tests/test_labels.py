@@ -167,7 +167,7 @@ def test_a_classifier_of_the_first_release_still_predicts_and_retrains(trained, 
         info = {"name": "things", "method": "linear", "classes": ["cat", "cup", "rocket"], "images": 18}
         old = {
             "info": {**info, "multi_label": False, "scores": {"accuracy": 100.0}},
-            "options": {"cost": 4.0, "multi_label": False},
+            "options": {"cost": 4.0, "multi_label": False, "rounds": 2},
             "recipe": json.loads(stored.description)["recipe"],
         }
         classifiers.write_classifier(connection, "things", json.dumps(old), stored.weights)

@@ -11,6 +11,7 @@ import numpy as np
 
 from indexer.arrays import Array, batched
 from indexer.boxes import in_pixels
+from indexer.choices import FEATURES
 from indexer.decode.source import Source
 from indexer.errors import LookalikeError
 from indexer.features.descriptor import Descriptor
@@ -47,8 +48,13 @@ class Decided(NamedTuple):
 
 
 def is_outdated(description: Description, features: FeatureSet) -> bool:
-    current_key = Text().key if description.info.method == words.METHOD else features.key
-    return description.recipe not in (None, current_key)
+    if description.recipe is None:
+        return False
+    if description.info.method == words.METHOD:
+        return description.recipe != Text().key
+    feature = description.options.feature
+    is_of_another_preset = feature in FEATURES and feature not in features.space_names
+    return is_of_another_preset or description.recipe != features.key_with(feature)
 
 
 def usable_classifier(store: Store, name: str) -> Classifier:
@@ -56,7 +62,7 @@ def usable_classifier(store: Store, name: str) -> Classifier:
     if not classifier.description.info.trained:
         raise LookalikeError(f"{name} is not trained yet: label some photos, then run lookalike train {name}")
     if is_outdated(classifier.description, store.features_or_default()):
-        raise LookalikeError(f"{name} was trained on other features: run lookalike train {name}")
+        raise LookalikeError(f"{name} was trained on other features: train it again, with lookalike train {name}")
     return classifier
 
 

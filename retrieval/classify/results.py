@@ -46,6 +46,8 @@ class ClassifierInfo:
     trained: bool = True
     # What training has to say, as sentences.
     notes: list[str] = field(default_factory=list)
+    # The method in full, such as "CARR on DINOv2 patches".
+    variant: str | None = None
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,9 @@ class Description(msgspec.Struct, frozen=True):
     def last_request(self) -> Request:
         if self.request:
             return self.request
-        options = msgspec.structs.replace(self.options, multi_label=self.options.multi_label or None)
+        # Release 0.1.0 stored its own choices among the options, and CARR's rounds with every method.
+        rounds = self.options.rounds if self.info.method == "carr" else None
+        options = msgspec.structs.replace(self.options, multi_label=self.options.multi_label or None, rounds=rounds)
         return Request(self.info.method, options)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from indexer.arrays import Array
 from indexer.choices import MAP_METHODS
 from indexer.errors import DamageError, LookalikeError
-from indexer.presets import Recipe
+from indexer.presets import DEFAULT_PRESET, Recipe, recipe_for
 from indexer.progress import log
 from indexer.store import classifiers
 from indexer.store.database import Transaction
@@ -18,6 +18,7 @@ from retrieval.classify import metrics, storage
 from retrieval.classify.examples import StoredExamples
 from retrieval.classify.label_import import Import, Merge, class_sizes, import_labels, merge_labels, require_classes
 from retrieval.classify.labels import LabelSource, applying, signs_of
+from retrieval.classify.methods.choice import default_method, settled_options, variant_name
 from retrieval.classify.methods.registry import method_named
 from retrieval.classify.names import classifier_name, distinct_classes
 from retrieval.classify.options import TrainingOptions
@@ -59,10 +60,9 @@ def train(
     keep_maps: bool = False,
 ) -> ClassifierInfo:
     name = storage.existing_name(store, name) if source is None else classifier_name(name)
-    if method:
-        method_named(method)
     starts_afresh = source is not None and options is not None
     request = _request(None if starts_afresh else _earlier(store, name), method, options)
+    _refuse_bad_request(store, request, preset)
     imported = None
     if source is not None:
         imported = import_labels(store, device, source, preset, _min_class_size(request.options))
@@ -86,6 +86,20 @@ def _request(earlier: Description | None, method: str | None, options: TrainingO
     return Request(method or last.method, last.options)
 
 
+def _settled(request: Request, recipe: Recipe, multi_label: bool) -> tuple[str, TrainingOptions]:
+    """The method and options, with what the request left open chosen to suit the preset and the labels."""
+    options = msgspec.structs.replace(request.options, multi_label=multi_label)
+    method = request.method or default_method(recipe, options)
+    return method, settled_options(method, recipe, options)
+
+
+def _refuse_bad_request(store: Store, request: Request, preset: str | Recipe | None) -> None:
+    """Before the photos are indexed, which may take long."""
+    settings = store.settings()
+    recipe = settings.recipe if settings else recipe_for(preset or DEFAULT_PRESET)
+    _settled(request, recipe, bool(request.options.multi_label))
+
+
 def _min_class_size(options: TrainingOptions) -> int:
     """Benchmarks, which train without folds, have classes of one."""
     return 2 if options.folds else 1
@@ -96,13 +110,21 @@ def _run(store: Store, device: str, job: _Job) -> ClassifierInfo:
     with store.reading() as view:
         earlier = storage.readable_description(view, job.name)
         task = _task(view, job, earlier)
-        options = msgspec.structs.replace(job.request.options, multi_label=task.multi_label)
-        method = job.request.method or "linear"
+        method, options = _settled(job.request, features.recipe, task.multi_label)
         examples = StoredExamples(store, task.ids, device, job.keep_maps, view)
         fitted = fit_and_validate(method_named(method), examples, task.signs, options)
     notes = task.notes + fitted.notes
-    info = ClassifierInfo(job.name, method, task.classes, len(task.ids), task.multi_label, fitted.scores, notes=notes)
-    recipe = None if method in MAP_METHODS else features.key
+    info = ClassifierInfo(
+        name=job.name,
+        method=method,
+        classes=task.classes,
+        images=len(task.ids),
+        multi_label=task.multi_label,
+        scores=fitted.scores,
+        notes=notes,
+        variant=variant_name(method, features.recipe, options),
+    )
+    recipe = None if method in MAP_METHODS else features.key_with(options.feature)
     description = Description(info, options, recipe, job.request, task.columns, fitted.calibration)
     info = _save(store, job, Classifier(description, fitted.weights), earlier)
     for note in notes:
@@ -177,12 +199,12 @@ def retrain_outdated(store: Store, device: str) -> None:
     """One that cannot be retrained keeps its labels, and does not stop the others."""
     features = store.features()
     for name, description in storage.descriptions(store).items():
-        if is_outdated(description, features):
-            log.info("Retraining the classifier %s", name)
-            try:
+        try:
+            if is_outdated(description, features):
+                log.info("Retraining the classifier %s", name)
                 _run(store, device, _Job(name, description.last_request))
-            except LookalikeError as error:
-                log.warning("The classifier %s cannot be retrained: %s", name, error)
+        except LookalikeError as error:
+            log.warning("The classifier %s cannot be retrained: %s", name, error)
 
 
 def repair_classifiers(store: Store, device: str) -> tuple[list[str], list[str]]:

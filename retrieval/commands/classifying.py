@@ -3,9 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
-from indexer.choices import MAP_METHODS
 from retrieval.commands.base import command, preset_option
 from retrieval.commands.method_options import method_options, training_options
 from retrieval.commands.printing import box_text, print_json, print_row, say, shown, shown_path
@@ -21,7 +19,7 @@ def _print_classifier(info: "ClassifierInfo", as_json: bool) -> None:
     if as_json:
         print_json({**vars(info), **info.scores})
         return
-    state = f"{info.method}, {info.images} images" if info.trained else "not trained yet"
+    state = f"{info.variant or info.method}, {info.images} images" if info.trained else "not trained yet"
     print(f"{shown(info.name)}: {state}, {len(info.classes)} classes")
     print(f"  {shown(', '.join(info.classes))}")
     for name, value in info.scores.items():
@@ -57,10 +55,6 @@ def train(
         raise click.UsageError("Give --labels or --classes, not both.")
     if labels is None and classes is None and not collection.classifiers():
         raise click.UsageError("Give --labels or --classes.")
-    if click.get_current_context().get_parameter_source("method") is ParameterSource.DEFAULT:
-        method = None
-    if method not in MAP_METHODS and (given["network"] or given["stage"] or given["augment"]):
-        raise click.UsageError("--network, --stage and --augment belong to the methods pca-svm and scnn.")
     has_options = any(value is not None for value in given.values())
     options = training_options(given) if has_options else None
     info = collection.train(name, labels, classes=classes, method=method, preset=preset, options=options)

@@ -45,7 +45,9 @@ variant_options = options(
     single_option("--seed", type=click.IntRange(0), help="For splits, folds and initial weights [0]."),
 )
 method_options = options(
-    single_option("--method", type=click.Choice(choices.METHODS), default=["linear"], help="The classifier."),
+    single_option(
+        "--method", type=click.Choice(choices.METHODS), help="The classifier [default: the one that suits the labels]."
+    ),
     single_option("--feature", type=click.Choice(choices.FEATURES), help="The descriptor [default: the best]."),
     variant_options,
 )

@@ -9,7 +9,7 @@ from indexer.features.feature import Space
 from indexer.features.feature_set import FeatureSet
 from indexer.parallel import parallel_map
 from retrieval.classify.examples import Decisions, Examples, Weights
-from retrieval.classify.options import TrainingOptions
+from retrieval.classify.options import TrainingOptions, classifier_feature
 from retrieval.classify.whitening import SAMPLE_SIZE, fit_whitening
 
 # Pooled attributes are left as the paper has them.
@@ -17,7 +17,7 @@ _WHITENED_SPACES = ("joined", "resfeats")
 
 
 def space_for(features: FeatureSet, options: TrainingOptions) -> Space:
-    return features.space(options.feature or features.richest_space.name, features.recipe.temperature)
+    return features.space(classifier_feature(features.recipe, options))
 
 
 def _unchanged(rows: Array) -> Array:

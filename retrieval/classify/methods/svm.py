@@ -21,6 +21,8 @@ from retrieval.classify.methods.coordinate_descent import CompactRows, descend
 COSTS = (1.0, 4.0, 16.0)
 MAX_NEWTON_PICTURES = 2500
 _COST_FOLDS = 4
+# Up to so many pictures a class, a cost of 1 does well.
+_SMALL_CLASS = 20
 _CLASSES_FOR_COST = 8
 _MAX_GRAM_ROWS = 16_000
 # A regression on so few rows is quick, however few the features.
@@ -211,6 +213,12 @@ def best_cost(design_of: Callable[[int], Design], signs: Array, seed: int) -> fl
     return COSTS[np.argmin(np.sum(losses_by_class, axis=0))]
 
 
+def _cost_by_size(signs: Array) -> float:
+    """With many pictures the cost matters too little to search for. Larger classes want a lower one."""
+    typical_size = max(float(np.median((signs > 0).sum(axis=0))), _SMALL_CLASS)
+    return (_SMALL_CLASS / typical_size) ** 0.5
+
+
 def fit_linear(features: Array | CompactRows, signs: Array, cost: float | None, seed: int) -> tuple[Array, Array]:
     """One against the rest, for signs [pictures, runs, classes].
 
@@ -218,8 +226,7 @@ def fit_linear(features: Array | CompactRows, signs: Array, cost: float | None, 
     """
     pictures, runs, classes = signs.shape
     if isinstance(features, CompactRows) or pictures > MAX_NEWTON_PICTURES:
-        # With so many pictures the cost hardly matters, and the lowest converges soonest.
-        weights, decisions = descend(features, signs.reshape(pictures, -1), cost or COSTS[0], seed)
+        weights, decisions = descend(features, signs.reshape(pictures, -1), cost or _cost_by_size(signs[:, 0]), seed)
         return weights.reshape(runs, classes, -1), decisions.reshape(signs.shape)
     return fit_by_newton(features, signs, cost, seed)
 
