@@ -123,6 +123,13 @@ def test_a_poor_copy_in_a_large_file_never_makes_the_original_an_extra():
         assert verdict_on(original, copy) in (Better.FIRST, Better.NEITHER)
 
 
+def test_a_hidden_part_does_not_make_up_for_lost_detail():
+    cup = photo("coffee")
+    stereo = encoded(cup, "MPO", save_all=True, append_images=[cup.rotate(3)])
+    assert read_contents(from_bytes(stereo)).hidden_parts == ["a second view"]
+    assert verdict_on(encoded(cup, "PNG"), stereo) == Better.FIRST
+
+
 def test_every_frame_and_page_counts():
     cup, cat, rocket = (photo(name).resize((160, 120)) for name in ("coffee", "chelsea", "rocket"))
     scan = encoded(cup, "TIFF", save_all=True, append_images=[cat])

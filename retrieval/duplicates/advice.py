@@ -103,12 +103,15 @@ class Adviser:
             return "It is whole."
         if rival.pixels < best.pixels:
             return "It has the most pixels."
+        better = compare(best, rival).better
+        if better == Better.NEITHER:
+            return "No other file is clearly better."
         if rival.pixels > best.pixels:
             return "It has all the detail: the larger file was enlarged."
-        if compare(best, rival).better == Better.EITHER:
+        if better == Better.EITHER:
             rival_file = min(rival.files, key=self.preferences.rank)
             return f"Another file has the same detail. {self.preferences.reason(keeper, rival_file)}"
-        return "It is closest to the original: the other files were saved again or hold less."
+        return "It is the closest to the original."
 
 
 def _has_the_like_of(keeper: File, companion: str) -> bool:

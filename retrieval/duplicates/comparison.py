@@ -125,14 +125,17 @@ def _have_same_transparency(large: Decoded, small: Decoded, orientation: Orienta
 
 
 def _better(first: Decoded, second: Decoded, orientation: Orientation) -> Better | None:
-    if first.full_pixels == second.full_pixels:
-        first_is_richer = bool(first.contents.hidden_parts or first.contents.is_transparent)
-        second_is_richer = bool(second.contents.hidden_parts or second.contents.is_transparent)
-        if first_is_richer != second_is_richer:
-            return Better.FIRST if first_is_richer else Better.SECOND
-    if first.full_pixels > first.grey.size or second.full_pixels > second.grey.size:
-        # A picture that was decoded at a reduced size shows nothing of its history.
-        if first.full_pixels == second.full_pixels:
-            return Better.EITHER if np.array_equal(first.grey, second.grey) else Better.NEITHER
+    better = _better_in_detail(first, second, orientation)
+    if better == Better.EITHER and first.contents.holds_more != second.contents.holds_more:
+        return Better.FIRST if first.contents.holds_more else Better.SECOND
+    return better
+
+
+def _better_in_detail(first: Decoded, second: Decoded, orientation: Orientation) -> Better | None:
+    if first.full_pixels == first.grey.size and second.full_pixels == second.grey.size:
+        return better_version(Version(first.grey, first.contents), Version(second.grey, second.contents), orientation)
+    # A picture that was decoded at a reduced size shows nothing of its history.
+    if first.full_pixels != second.full_pixels:
         return Better.FIRST if first.full_pixels > second.full_pixels else Better.SECOND
-    return better_version(Version(first.grey, first.contents), Version(second.grey, second.contents), orientation)
+    same_encoder = first.contents.jpeg_steps == second.contents.jpeg_steps
+    return Better.EITHER if same_encoder and np.array_equal(first.grey, second.grey) else Better.NEITHER

@@ -55,6 +55,11 @@ class Contents(msgspec.Struct, frozen=True, omit_defaults=True):
         return sum(self.jpeg_steps or ())
 
     @property
+    def holds_more(self) -> bool:
+        """Than a viewer shows."""
+        return self.is_transparent or bool(self.hidden_parts)
+
+    @property
     def is_from_a_camera(self) -> bool:
         return any(annotation.kind == "camera" for annotation in self.annotations)
 
