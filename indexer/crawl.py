@@ -14,6 +14,7 @@ from indexer import clutter, stalls
 from indexer.decode import formats
 from indexer.errors import reason_of
 from indexer.locations import lineage
+from indexer.metadata.sidecars import possible_sidecars
 
 _SIDECAR_SUFFIXES = (".xmp", ".json")
 
@@ -127,6 +128,8 @@ class _Crawler:
         for top in filter(self._approach, sorted(tops, reverse=True)):
             if os.path.isfile(top):
                 survey.stamps[top] = stamp_of(os.stat(top))
+                for sidecar in filter(os.path.isfile, possible_sidecars(top)):
+                    survey.sidecars[sidecar] = stamp_of(os.stat(sidecar))
             else:
                 self._walk(top, top)
                 folders.update(self._roots.keys() & {top})
