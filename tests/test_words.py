@@ -11,8 +11,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from indexer.decode.photo import decode
 from indexer.decode.source import from_bytes
+from indexer.features.batch import Batch
+from indexer.features.ocr import Ocr
 from indexer.ocr.reader import shared_reader
 from indexer.ocr.terms import index_terms, misreadings, query_terms
+from indexer.runtime.cpu import OnnxEngine
 from indexer.runtime.squares import square
 from indexer.store.store import Store
 from indexer.store.words import pictures_with_any
@@ -122,6 +125,13 @@ def test_a_page_is_read_whichever_way_it_lies(angle):
     left, top, right, _ = boxes["Boulangerie Martin"]
     distance_from_the_top_of_the_page = {90: right, 180: 1 - top, 270: 1 - left}[angle]
     assert distance_from_the_top_of_the_page < 0.35
+
+
+def test_a_batch_keeps_its_order():
+    engine = OnnxEngine(1)
+    sources = [from_bytes(encoded(page([word], (320, 128)))) for word in ("first", "second", "third")]
+    batch = Batch(engine, sources, *engine.load(sources, 224))
+    assert [line.text for (line,) in Ocr().decode(Ocr().extract(batch))] == ["first", "second", "third"]
 
 
 def test_pictures_of_any_shape_can_be_read():

@@ -23,11 +23,19 @@ class Ocr(Feature):
 
     def extract(self, batch: Batch) -> Sequence[bytes]:
         from indexer.ocr.reader import shared_reader
+        from indexer.parallel import parallel_map
 
         reader = shared_reader()
         squares = batch.engine.fetch(batch.squares(self.side))
-        pictures = zip(batch.sources, batch.facts, squares)
-        return [msgspec.msgpack.encode(reader.read(source, facts, square)) for source, facts, square in pictures]
+
+        def read(position: int) -> bytes:
+            lines = reader.read(batch.sources[position], batch.facts[position], squares[position])
+            return msgspec.msgpack.encode(lines)
+
+        if len(batch) == 1:
+            return [read(0)]
+        # A GPU's batches are large, and would keep one core busy for minutes.
+        return list(parallel_map(read, range(len(batch))))
 
     def decode(self, blobs: Sequence[bytes]) -> list[list[Line]]:
         return [msgspec.msgpack.decode(blob, type=list[Line]) for blob in blobs]

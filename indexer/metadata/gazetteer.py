@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from indexer.arrays import Array
 from indexer.metadata.clues import Position
 from indexer.metadata.places import KM_PER_DEGREE, Locality, distances_km
 
@@ -67,41 +68,43 @@ class Gazetteer:
         self._south_to_north = np.argsort(latitudes)
         self._latitudes = latitudes[self._south_to_north]
         self._longitudes = np.array([town.longitude for town in self._towns])[self._south_to_north]
+        populations = np.array([town.population for town in self._towns])[self._south_to_north]
+        self._reach_km = np.sqrt(populations / _PEOPLE_PER_SQUARE_KM / math.pi)
 
     def locate(self, position: Position) -> Locality | None:
-        nearby = self._towns_within(position, _TOWN_KM)
-        if nearby:
-            return self._among_towns(nearby)
-        distant = self._towns_within(position, _REGION_KM)
-        if not distant:
+        rows, distances = self._rows_within(position, _TOWN_KM)
+        if len(rows):
+            reaching = rows[distances <= self._reach_km[rows]]
+            return self._among_towns([self._town_at(row) for row in (reaching if len(reaching) else rows[:1])])
+        rows, _ = self._rows_within(position, _REGION_KM)
+        if len(rows) == 0:
             return None
-        _, nearest = distant[0]
+        nearest = self._town_at(rows[0])
         return Locality("", "", "", nearest.state, self._country_of(nearest))
 
-    def _among_towns(self, nearby: list[tuple[float, _Town]]) -> Locality:
+    def _among_towns(self, towns: list[_Town]) -> Locality:
         """The nearest centre is often that of a quarter, so the largest town that reaches this far is named."""
-        reaching = [town for distance, town in nearby if distance <= _reach_km(town)]
-        local = reaching[0] if reaching else nearby[0][1]
-        same_region = [
-            town for town in reaching if (town.country_code, town.state) == (local.country_code, local.state)
-        ]
-        largest = max(same_region, key=lambda town: town.population, default=local)
+        local = towns[0]
+        same_region = [town for town in towns if (town.country_code, town.state) == (local.country_code, local.state)]
+        largest = max(same_region, key=lambda town: town.population)
         district = "" if local is largest else local.city
         return Locality(district, largest.city, local.county, local.state, self._country_of(local))
+
+    def _town_at(self, row: int) -> _Town:
+        return self._towns[self._south_to_north[row]]
 
     def _country_of(self, town: _Town) -> str:
         return self._countries.get(town.country_code, town.country_code)
 
-    def _towns_within(self, position: Position, radius_km: float) -> list[tuple[float, _Town]]:
-        """With their distances, the nearest first."""
-        span = radius_km / KM_PER_DEGREE
-        first, last = np.searchsorted(self._latitudes, [position[0] - span, position[0] + span])
-        distances = distances_km(position, self._latitudes[first:last], self._longitudes[first:last])
-        inside = np.flatnonzero(distances <= radius_km)
-        inside = inside[np.argsort(distances[inside])]
-        numbers = self._south_to_north[first + inside].tolist()
-        return [(distance, self._towns[number]) for distance, number in zip(distances[inside].tolist(), numbers)]
-
-
-def _reach_km(town: _Town) -> float:
-    return math.sqrt(town.population / _PEOPLE_PER_SQUARE_KM / math.pi)
+    def _rows_within(self, position: Position, radius_km: float) -> tuple[Array, Array]:
+        """With their distances, the nearest first. A box around the circle rules out most towns cheaply."""
+        latitude, longitude = position
+        north_span = radius_km / KM_PER_DEGREE
+        east_span = north_span / math.cos(math.radians(min(abs(latitude) + north_span, 90)))
+        first, last = np.searchsorted(self._latitudes, [latitude - north_span, latitude + north_span])
+        gaps = np.abs(self._longitudes[first:last] - longitude)
+        rows = first + np.flatnonzero(np.minimum(gaps, 360 - gaps) <= east_span)
+        distances = distances_km(position, self._latitudes[rows], self._longitudes[rows])
+        nearest_first = np.argsort(distances)
+        inside = nearest_first[distances[nearest_first] <= radius_km]
+        return rows[inside], distances[inside]

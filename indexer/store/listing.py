@@ -145,7 +145,7 @@ def count_by_locality(connection: Connection) -> dict[Locality, int]:
     """Pictures, not files."""
     locality = file_details.c.locality
     query = _meeting([locality.is_not(None)], locality, func.count(files.c.picture.distinct())).group_by(locality)
-    return {parse_locality(text): count for text, count in connection.execute(query)}
+    return {parse_locality(row[0]): row[1] for row in connection.execute(query)}
 
 
 def folders_with_photos(connection: Connection) -> set[str]:
