@@ -165,13 +165,9 @@ def _plan_classifier(experiment: Experiment, dataset: ClassificationDataset, pro
     pooling = pooling_of(options.feature)
     if pooling is None:
         _refuse_unused_regions(recipe, variant)
-    elif pooling.layer != "patches":
+    elif pooling.layer != "patches" or has_own_regions(recipe):
         setting += f" ({_region_features(recipe, pooling)})"
         recipe = _keeping_layers(recipe, pooling.layer, options.refine_layer)
-    elif has_own_regions(recipe):
-        if not recipe.has_cell_map:
-            raise LookalikeError(f"{variant} runs no network on its regions: leave out the network and the codes")
-        setting += f" ({recipe.region_count} {recipe.regions} boxes)"
     if recipe.model and pooling and options.refine_layer != "resfeats":
         raise _refuse("model", variant)
     return Plan(experiment.dataset, dataset, protocol, recipe, options, method, variant, setting)

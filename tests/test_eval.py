@@ -210,7 +210,7 @@ def devkit(tmp_path_factory):
 def test_voc_with_a_report_and_a_sweep(devkit, tmp_path, monkeypatch):
     (result,) = runs.evaluate(Experiment("voc2007", FAST), devkit, report=tmp_path)
     assert (result.value > 95, result.images, set(result.details)) == (True, 18, set(CLASSES))
-    assert (result.method, result.paper) == ("CARR, DA+FC1, 4 rounds", None)
+    assert (result.method, result.paper) == ("CARR, DA+FC1, 3 rounds, positive evidence", None)
     assert result.boxes["centre_on_object"] > 60
     assert json.loads((tmp_path / "results.json").read_text())[0]["value"] == result.value
     for name in ("per-class", "confusion", "precision-recall"):

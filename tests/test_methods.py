@@ -100,6 +100,7 @@ def test_patch_regions_are_means_of_patches(examples):
     codes = next(map_contexts(lambda context: context.first_codes, examples, plan))[0]
     patches = examples.features[Patches]
     cells = patches.decode(next(examples.blobs([patches], 1))[0]).reshape(8, 8, -1)
+    cells = cells - 0.3 * cells.mean(axis=(0, 1))
     for code, (left, top, right, bottom) in zip(codes, np.round(plan.boxes * 8).astype(int), strict=True):
         np.testing.assert_allclose(code, unit(cells[top:bottom, left:right].mean(axis=(0, 1))), atol=1e-5)
 
@@ -145,6 +146,8 @@ class CarrByLoops:
         layer = self.options.feature.layer
         if layer != "patches":
             weights = np.split(weights, 5)[scale_of(self.boxes[region])] * self.attribute_weight
+        if self.options.positive_evidence:
+            weights = np.maximum(weights, 0)
         return weights @ self.normalised(layer, self.first_codes[image, region])
 
     def train(self, signs):
@@ -180,6 +183,7 @@ class CarrByLoops:
     [
         {"refine_layer": "softmax", "multi_label": True},
         {"refine_layer": "fc1", "multi_label": True, "rounds": 3, "refine_operator": "max"},
+        {"refine_layer": "fc1", "multi_label": True, "positive_evidence": True},
         {"refine_layer": "softmax"},
         {"refine_layer": "fc1", "beta": 0.1},
         {"refine_layer": "resfeats"},
@@ -231,7 +235,7 @@ def test_options_stored_by_the_first_release_still_mean_root_sift(examples, sign
         (PRESETS["balanced"], {}, "linear SVM on joined"),
         (PRESETS["balanced"], {"multi_label": True}, "CARR on DINOv2 patches, 4 rounds, final classifier"),
         (PRESETS["balanced"], {"multi_label": True, "feature": "da-single"}, "linear SVM on da-single"),
-        (PRESETS["balanced"].vary(network="vgg16"), {"multi_label": True}, "CARR, DA+FC1, 4 rounds"),
+        (PRESETS["balanced"].vary(network="vgg16"), {"multi_label": True}, "CARR, DA+FC1, 3 rounds, positive evidence"),
         (PRESETS["fast"], {"multi_label": True, "refine_layer": "fc1"}, "CARR, DA+FC1"),
         (PRESETS["fast"], {"beta": 0.1}, "CARR, hybrid with the descriptor, beta 0.1"),
         (PRESETS["paper"], {}, "CARR, DA+FC1"),

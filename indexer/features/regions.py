@@ -26,6 +26,8 @@ from indexer.runtime.model_cache import resnet_head
 CELL_GRID = 7
 _CENTRE_WEIGHTS = centre_weights(CELL_GRID)
 CROP_SOURCE_SIDE = 512
+# Every patch echoes its whole scene. Taking away this share of their mean lets small objects stand out.
+_SCENE_SHARE = 0.3
 
 
 class StoredRegions(msgspec.Struct, array_like=True):
@@ -186,7 +188,8 @@ class Regions:
     def _from_patches(self) -> Array:
         if self._patches is None:
             raise LookalikeError("only the method carr pools patches")
-        return unit(cell_shares(self.boxes, PATCH_GRID) @ self._patches)
+        patches = self._patches - _SCENE_SHARE * self._patches.mean(axis=1, keepdims=True)
+        return unit(cell_shares(self.boxes, PATCH_GRID) @ patches)
 
     def _explicit(self, layer: str) -> Array:
         if layer not in self._stored[0].layers:

@@ -11,7 +11,7 @@ from indexer.presets import Recipe
 class TrainingOptions(msgspec.Struct, frozen=True):
     """None leaves a choice to the preset and the labels. Training settles it, and stores what it chose.
 
-    Classifiers of release 0.1.0 lack `fuse`, `channel_maxima` and a normalisation. They did as the papers do.
+    Classifiers of release 0.1.0 lack the switches and the normalisation, and did as the papers do.
     """
 
     # For `linear`: a named feature or a pooling, in place of the richest descriptor. For `carr`: the first round's.
@@ -31,6 +31,8 @@ class TrainingOptions(msgspec.Struct, frozen=True):
     rounds: int | None = None
     # Whether all rounds vote (Eq. 2), or the last one decides alone.
     fuse: bool | None = None
+    # Whether the first round scores regions only by the attributes that speak for a class.
+    positive_evidence: bool | None = None
 
     # PCA-SVM and the shallow CNN.
     network: str = "resnet50"

@@ -53,7 +53,7 @@ def _round_decisions(context: Context, earlier: list[Array], weights: Array) -> 
     if not earlier:
         return apply_linear(np.hstack([context.descriptor, context.pool_all()]), weights)
     pooled = context.pool_chosen(context.context_regions(earlier))
-    from_regions = np.einsum("pcw,cw->pc", pooled, context.region_weights(weights))
+    from_regions = np.einsum("pcw,cw->pc", pooled, context.refining_weights(weights))
     from_descriptor = context.descriptor @ weights[:, : context.descriptor.shape[1]].T
     return from_descriptor + from_regions + weights[:, -1]
 

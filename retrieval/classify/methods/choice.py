@@ -17,6 +17,7 @@ _USED_BY = {
     "beta": ("carr",),
     "rounds": ("carr",),
     "fuse": ("carr",),
+    "positive_evidence": ("carr",),
     "network": MAP_METHODS,
     "stage": MAP_METHODS,
     "augment": MAP_METHODS,
@@ -25,8 +26,10 @@ _USED_BY = {
 }
 _DEFAULTS = TrainingOptions()
 PAPER_ROUNDS = 2
-# Several labels a photo mean small objects, whose regions take more rounds to find.
-_MULTI_LABEL_ROUNDS = 4
+_AS_IN_THE_PAPER = {"rounds": PAPER_ROUNDS, "fuse": True, "positive_evidence": False}
+_FOR_SEVERAL_LABELS = {"rounds": 3, "fuse": True, "positive_evidence": True}
+# Patches have no ready meaning, so their first rounds are weak. Cross-validation would pick too high a cost for them.
+_FOR_PATCHES = {"rounds": 4, "fuse": False, "positive_evidence": False, "cost": 0.5}
 _POOLED_PATCHES = Pooling(layer="patches", layout="single")
 _REFINEMENTS = {"softmax": "DA2", "fc1": "DA+FC1", "patches": "DA+patches", "resfeats": "hybrid with the descriptor"}
 
@@ -102,16 +105,14 @@ def _settled_for_carr(recipe: Recipe, options: TrainingOptions) -> TrainingOptio
     first = pooling_of(options.feature or (_POOLED_PATCHES if layer == "patches" else "da-multi"))
     if first is None:
         raise LookalikeError(f"CARR starts from pooled regions: choose the feature {' or '.join(NAMED_POOLINGS)}")
-    # Naming one of the paper's layers asks for the paper's variant.
-    is_papers = options.refine_layer not in (None, "patches") or _follows_the_papers(recipe)
-    seeks_objects = layer == "patches" or (options.multi_label and not is_papers)
-    return replace(
-        options,
-        feature=_settled_pooling(first, recipe, options),
-        refine_layer=layer,
-        rounds=options.rounds or (_MULTI_LABEL_ROUNDS if seeks_objects else PAPER_ROUNDS),
-        fuse=layer != "patches" if options.fuse is None else options.fuse,
-    )
+    if layer == "patches":
+        defaults = _FOR_PATCHES
+    elif options.multi_label and options.refine_layer is None and not _follows_the_papers(recipe):
+        defaults = _FOR_SEVERAL_LABELS
+    else:  # Naming one of the paper's layers asks for the paper's variant.
+        defaults = _AS_IN_THE_PAPER
+    unset = {name: value for name, value in defaults.items() if getattr(options, name) is None}
+    return replace(options, feature=_settled_pooling(first, recipe, options), refine_layer=layer, **unset)
 
 
 def variant_name(method: str, recipe: Recipe, options: TrainingOptions) -> str:
@@ -141,6 +142,8 @@ def _carr_name(options: TrainingOptions) -> str:
         parts.append(f"beta {options.beta}")
     if options.rounds != PAPER_ROUNDS:
         parts.append("1 round" if options.rounds == 1 else f"{options.rounds} rounds")
+    if options.positive_evidence:
+        parts.append("positive evidence")
     if not options.fuse:
         parts.append("final classifier")
     return ", ".join(parts)

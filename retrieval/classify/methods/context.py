@@ -11,7 +11,7 @@ import numpy as np
 from indexer.arrays import Array
 from indexer.boxes import telling_regions, turned
 from indexer.features.descriptor import Descriptor
-from indexer.features.feature import Feature
+from indexer.features.feature import Feature, Space
 from indexer.features.feature_set import FeatureSet
 from indexer.features.orientation import Orientation
 from indexer.features.patches import Patches
@@ -26,9 +26,13 @@ from retrieval.classify.methods.choice import has_own_regions
 from retrieval.classify.options import TrainingOptions
 
 T = TypeVar("T")
+Blobs = dict[Feature, Sequence[bytes]]
 
-# With these region features, every round also sees the picture's descriptor, at this length.
+# With these region features, every round also sees a descriptor of the whole picture, at this length.
 _DESCRIPTOR_WEIGHTS = {"resfeats": 1.0, "patches": 0.5}
+# Beside patches, that descriptor includes the deep attributes, which bring ImageNet's knowledge of objects.
+_WHOLE_ATTRIBUTES = Pooling(normalisation="rootsift", temperature=4.0)
+_WHOLE_ATTRIBUTE_WEIGHT = 1.5
 # In the hybrid "resfeats": the length of the attributes, and of a cell's difference from the picture.
 _HYBRID_ATTRIBUTE_WEIGHT = 0.5
 _HYBRID_REGION_WEIGHT = 0.25
@@ -55,6 +59,7 @@ class Plan(NamedTuple):
     kept: int
     # In place of the recipe's boxes.
     boxes: Array | None
+    positive_evidence: bool
 
     @property
     def descriptor_weight(self) -> float:
@@ -67,7 +72,8 @@ def plan_of(recipe: Recipe, options: TrainingOptions) -> Plan:
     layer = options.refine_layer or ("resfeats" if recipe.has_cell_map and not options.multi_label else "fc1")
     boxes = _patch_squares() if first.layer == "patches" and not has_own_regions(recipe) else None
     region_count = recipe.region_count if boxes is None else len(boxes)
-    return Plan(first, layer, options.refine_operator, math.ceil(options.beta * region_count), boxes)
+    kept = math.ceil(options.beta * region_count)
+    return Plan(first, layer, options.refine_operator, kept, boxes, bool(options.positive_evidence))
 
 
 class Context:
@@ -76,14 +82,37 @@ class Context:
     Its weights are [classifiers, features + 1] in the same order, and end in the bias.
     """
 
-    def __init__(self, regions: Regions, plan: Plan, descriptor: Array, rows: slice) -> None:
-        """`rows` says which of the examples these pictures are."""
-        self.regions = regions
-        self.descriptor = descriptor
-        self.rows = rows
+    def __init__(self, features: FeatureSet, plan: Plan, blobs: Blobs, start: int) -> None:
+        """`start` is the number of the first of these pictures among the examples."""
+        patches = features.get(Patches)
+        self.regions = Regions(
+            features.recipe,
+            blobs[features[Descriptor]],
+            blobs[features[RegionCodes]],
+            blobs[features[Orientation]],
+            patches=patches.decode(blobs[patches]) if patches and patches in blobs else None,
+            boxes=plan.boxes,
+        )
+        self.rows = slice(start, start + len(self.regions))
+        self._features = features
+        self._blobs = blobs
         self._plan = plan
         self._is_hybrid = plan.layer == "resfeats"
         self._first_weight = _HYBRID_ATTRIBUTE_WEIGHT if self._is_hybrid else 1.0
+
+    def _vectors(self, space: Space) -> Array:
+        return space.vectors(*(self._blobs[feature] for feature in space.features))
+
+    @cached_property
+    def descriptor(self) -> Array:
+        """[pictures, width]"""
+        if not self._plan.descriptor_weight:
+            return np.empty((len(self.regions), 0), np.float32)
+        descriptor = self._vectors(self._features.richest_space)
+        if self._is_hybrid:
+            return descriptor
+        attributes = self._vectors(self._features.space(_WHOLE_ATTRIBUTES))
+        return np.hstack([descriptor, _WHOLE_ATTRIBUTE_WEIGHT * attributes])
 
     @cached_property
     def first_codes(self) -> Array:
@@ -120,14 +149,15 @@ class Context:
         np.put_along_axis(shares, chosen, 1 / chosen.shape[2], axis=2)
         return self._normalised(shares @ codes)
 
-    def region_weights(self, weights: Array) -> Array:
-        return weights[:, self.descriptor.shape[1] : -1]
+    def refining_weights(self, weights: Array) -> Array:
+        """The part of a later round's weights that applies to the regions."""
+        return weights[:, -1 - self.refining_codes.shape[2] : -1]
 
     def region_scores(self, rounds: Sequence[Array]) -> Array:
         """[pictures, classifiers, regions]: Eq. 1 for the fusion of some rounds, whose weights carry their alpha."""
-        scores = self._first_scores(self.region_weights(rounds[0]) * self._first_weight)
+        scores = self._first_scores(rounds[0])
         if len(rounds) > 1:
-            fused = np.sum([self.region_weights(weights) for weights in rounds[1:]], axis=0)
+            fused = np.sum([self.refining_weights(weights) for weights in rounds[1:]], axis=0)
             scores += self._normalised(self.refining_codes) @ fused.T
         return scores.transpose(0, 2, 1)
 
@@ -136,6 +166,11 @@ class Context:
         first = self._plan.first
         codes = normalised(self.first_codes, first.layer, first)
         groups = groups_of(self.regions.boxes, first.layout)
+        pooled_width = groups.shape[1] * codes.shape[2]
+        weights = weights[:, -1 - pooled_width : -1] * self._first_weight
+        if self._plan.positive_evidence:
+            # A negative weight speaks of the whole picture. In Eq. 1 it would favour regions that show nothing.
+            weights = weights.clip(0)
         scores = np.zeros((*codes.shape[:2], len(weights)), np.float32)
         for group, group_weights in enumerate(np.split(weights, groups.shape[1], axis=1)):
             members = np.broadcast_to(groups[:, group], codes.shape[:2])
@@ -184,20 +219,6 @@ def map_contexts(compute: Callable[[Context], T], examples: Examples, plan: Plan
 
     def compute_block(numbered: tuple[int, list[Sequence[bytes]]]) -> T:
         number, block = numbered
-        blobs = dict(zip(needed, block))
-        patches = features.get(Patches)
-        regions = Regions(
-            examples.recipe,
-            blobs[features[Descriptor]],
-            blobs[features[RegionCodes]],
-            blobs[features[Orientation]],
-            patches=patches.decode(blobs[patches]) if patches and patches in blobs else None,
-            boxes=plan.boxes,
-        )
-        descriptor = np.empty((len(regions), 0), np.float32)
-        if plan.descriptor_weight:
-            space = features.richest_space
-            descriptor = space.vectors(*(blobs[feature] for feature in space.features))
-        return compute(Context(regions, plan, descriptor, slice(number * size, number * size + len(regions))))
+        return compute(Context(features, plan, dict(zip(needed, block)), number * size))
 
     return parallel_map(compute_block, enumerate(examples.blobs(needed, size)))
