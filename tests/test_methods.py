@@ -17,7 +17,7 @@ from indexer.runtime.model_cache import resnet_head
 from indexer.store.store import Store
 from retrieval import PRESETS, Collection, LookalikeError, Pooling, TrainingOptions
 from retrieval.classify.examples import StoredExamples
-from retrieval.classify.methods import carr, pca_svm
+from retrieval.classify.methods import carr, linear, pca_svm
 from retrieval.classify.methods.choice import default_method, settled_options, variant_name
 from retrieval.classify.methods.context import map_contexts, plan_of
 from retrieval.classify.methods.map_store import maps_file
@@ -220,6 +220,7 @@ def test_carrs_folds_are_whole_trainings_that_never_see_their_test_labels(exampl
     [
         (carr, '{"multi_label":true,"rounds":2}', {"refine_layer": "fc1", "rounds": 2, "fuse": True}),
         (carr, '{"multi_label":false,"rounds":2}', {"refine_layer": "resfeats", "rounds": 2, "fuse": True}),
+        (linear, '{"feature":"da-multi","rounds":2}', {}),
     ],
 )
 def test_options_stored_by_the_first_release_still_mean_root_sift(examples, signs, method, stored, meaning):
@@ -246,6 +247,10 @@ def test_the_default_method_suits_the_preset_and_the_labels(recipe, options, nam
     options = TrainingOptions(**options)
     method = default_method(recipe, options)
     assert variant_name(method, recipe, settled_options(method, recipe, options)) == name
+
+
+def test_very_many_pictures_get_a_linear_classifier_by_default():
+    assert default_method(PRESETS["balanced"], TrainingOptions(multi_label=True), pictures=100_000) == "linear"
 
 
 @pytest.mark.parametrize(

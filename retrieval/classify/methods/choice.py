@@ -27,9 +27,12 @@ _USED_BY = {
 _DEFAULTS = TrainingOptions()
 PAPER_ROUNDS = 2
 _AS_IN_THE_PAPER = {"rounds": PAPER_ROUNDS, "fuse": True, "positive_evidence": False}
-_FOR_SEVERAL_LABELS = {"rounds": 3, "fuse": True, "positive_evidence": True}
-# Patches have no ready meaning, so their first rounds are weak. Cross-validation would pick too high a cost for them.
+# The next two fix the cost, since cross-validating the loss picks too high a one where classes have few positives.
+_FOR_SEVERAL_LABELS = {"rounds": 3, "fuse": True, "positive_evidence": True, "cost": 1.0}
+# Patches have no ready meaning, so their first rounds are weak.
 _FOR_PATCHES = {"rounds": 4, "fuse": False, "positive_evidence": False, "cost": 0.5}
+# Beyond this, CARR's time and memory grow much faster than a linear classifier's.
+_MAX_CARR_PICTURES = 10_000
 _POOLED_PATCHES = Pooling(layer="patches", layout="single")
 _REFINEMENTS = {"softmax": "DA2", "fc1": "DA+FC1", "patches": "DA+patches", "resfeats": "hybrid with the descriptor"}
 
@@ -48,13 +51,16 @@ def _changed_options(options: TrainingOptions) -> list[str]:
     return [name for name in _USED_BY if getattr(options, name) != getattr(_DEFAULTS, name)]
 
 
-def default_method(recipe: Recipe, options: TrainingOptions) -> str:
+def default_method(recipe: Recipe, options: TrainingOptions, pictures: int = 0) -> str:
+    """`pictures` is the number to be learned from, if it is known."""
     if any(_USED_BY[name] == ("carr",) for name in _changed_options(options)):
         return "carr"
     if options.feature is not None:
         return "linear"
     if has_own_regions(recipe):
         return "carr"
+    if pictures > _MAX_CARR_PICTURES:
+        return "linear"
     # A user's model leaves no patches, and its descriptor is worth more than ResNet-50's regions.
     return "carr" if options.multi_label and not recipe.model else "linear"
 
