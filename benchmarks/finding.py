@@ -22,6 +22,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from benchmarks import screens
+from benchmarks.synthetic import made_up_metadata
 from benchmarks.table import main, row
 from benchmarks.timing import medians, ours, ratio, timed
 from indexer.crawl import Survey
@@ -138,13 +139,12 @@ def metadata_cost(arguments: Namespace) -> None:
 def _made_up_features(picture: int, chance: random.Random) -> dict[str, bytes]:
     """The first 20 photos are from Arezzo, and name a bakery. Of the others, half have a position and a tenth text."""
     is_wanted = picture <= 20
-    moment = "1999-10-22T12:00:00" if is_wanted else f"{2000 + picture % 25}-{1 + picture % 12:02}-15T12:00:00"
-    elsewhere = (round(chance.uniform(47, 52), 6), round(chance.uniform(0, 20), 6)) if picture % 2 else None
+    embedded = Embedded("1999-10-22T12:00:00", None, _AREZZO) if is_wanted else made_up_metadata(picture)
     words = ["".join(chance.choices(string.ascii_lowercase, k=6)) for _ in range(50 if picture % 10 == 0 else 0)]
     if words or is_wanted:
         words += ["total", f"{chance.uniform(1, 99):.2f}", "bakery" if is_wanted else "shop"]
     return {
-        Metadata().key: msgspec.msgpack.encode(Embedded(moment, None, _AREZZO if is_wanted else elsewhere)),
+        Metadata().key: msgspec.msgpack.encode(embedded),
         Ocr().key: msgspec.msgpack.encode([Line(word, (0, 0, 1, 1)) for word in words]),
     }
 

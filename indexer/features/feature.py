@@ -78,7 +78,10 @@ class Space(NamedTuple):
     # How many pictures to expand at once.
     block: int = 512
     whitened: bool = True
+    # Whether a large index probes the nearest clusters. If not, it scans compressed copies of all its vectors.
     clustered: bool = True
+    # Whether `vectors` gives rows of uint8, which the index keeps as they are, in `codes`. Not whitened, then.
+    coded: bool = False
 
     @property
     def key(self) -> str:

@@ -1,11 +1,14 @@
-"""The features that `index --with NAME` adds to any preset, and those that need no network."""
+"""The features beside those of a preset: the ones that `index --with NAME` adds, and those that need no network."""
+
+from pkgutil import resolve_name
 
 from indexer.features.feature import Feature
 from indexer.features.metadata import Metadata
-from indexer.features.ocr import Ocr
-from indexer.features.text import Text
+from indexer.optional_features import DECLARED
 
-OPTIONAL: dict[str, Feature] = {feature.name: feature for feature in (Text(), Ocr())}
+OPTIONAL: dict[str, Feature] = {
+    declaration.name: resolve_name(declaration.implementation)() for declaration in DECLARED
+}
 
 # Every collection has these, whatever its preset.
 ALWAYS: tuple[Feature, ...] = (Metadata(),)

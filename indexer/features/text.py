@@ -29,7 +29,7 @@ class Text(VectorFeature):
         exported(_TEXT_GRAPH)
 
     def spaces(self) -> list[Space]:
-        """Never clustered: texts lie far from all images, so the nearest clusters miss the best matches."""
+        """Not clustered: texts lie far from all images, so the nearest clusters miss the best matches."""
         return [Space(self.name, (self,), self.decode, whitened=False, clustered=False)]
 
 

@@ -11,7 +11,7 @@ from indexer.arrays import Array, spread
 from indexer.features.feature import Space
 from indexer.progress import progress_bar
 from indexer.store import features, index_files
-from indexer.store.index_files import IDS, PROJECTION, VECTORS, FileState, Manifest
+from indexer.store.index_files import IDS, PROJECTION, FileState, Manifest
 from indexer.store.projection import SAMPLE_SIZE, Projection, fit_projection, pack_projection, unpack_projection
 from indexer.store.vector_index import VectorIndex
 
@@ -40,14 +40,15 @@ def fitted_projection(connection: Connection, space: Space, fitted: int) -> byte
 def _new_rows(
     connection: Connection, space: Space, projection: Projection | None, serial: int
 ) -> Iterator[tuple[Array, Array]]:
-    """Blocks of ids and of projected vectors in float16."""
+    """Blocks of ids and of projected vectors in float16, or of codes."""
     for ids, vectors in _vectors(space, features.scan_since(connection, space.features, space.block, serial)):
-        yield ids, (projection(vectors) if projection else vectors).astype("<f2")
+        projected = projection(vectors) if projection else vectors
+        yield ids, projected.astype("u1" if space.coded else "<f2")
 
 
 def start(root: Path, space: Space, fitted: int, projection: bytes | None) -> Manifest:
     """An empty index in a new folder."""
-    manifest = Manifest(f"{space.key}.{os.urandom(4).hex()}", fitted)
+    manifest = Manifest(f"{space.key}.{os.urandom(4).hex()}", fitted, coded=space.coded)
     folder = root / manifest.folder
     folder.mkdir(parents=True)
     if projection:
@@ -71,19 +72,20 @@ def extend(connection: Connection, root: Path, space: Space, manifest: Manifest,
                 advance(len(halves))
                 yield halves.tobytes()
 
-    files[VECTORS] = index_files.append(folder / VECTORS, files.get(VECTORS, FileState()), vector_bytes())
+    name = manifest.rows_file
+    files[name] = index_files.append(folder / name, files.get(name, FileState()), vector_bytes())
     files[IDS] = index_files.append(folder / IDS, files.get(IDS, FileState()), new_ids)
     allowed = MAX_UNCLUSTERED_ROWS if manifest.clustered else MAX_EXACT_ROWS
-    if space.clustered and manifest.rows - manifest.clustered > allowed:
-        _cluster(folder, manifest)
+    if not space.coded and manifest.rows - manifest.clustered > allowed:
+        _cluster(folder, manifest, flat=not space.clustered)
 
 
-def _cluster(folder: Path, manifest: Manifest) -> None:
+def _cluster(folder: Path, manifest: Manifest, flat: bool) -> None:
     from indexer.store.neighbours import write_clusters
 
     earlier = folder / manifest.clusters_file if manifest.files.pop(manifest.clusters_file, None) else None
     manifest.clustered = manifest.rows
-    write_clusters(index_files.mapped_vectors(folder, manifest), earlier, folder / manifest.clusters_file)
+    write_clusters(index_files.mapped_vectors(folder, manifest), earlier, folder / manifest.clusters_file, flat)
     manifest.files[manifest.clusters_file] = index_files.state_of(folder / manifest.clusters_file)
 
 

@@ -11,7 +11,10 @@ import numpy as np
 from indexer.arrays import Array
 from indexer.store.projection import Projection, unpack_projection
 
-IDS, VECTORS, PROJECTION = "ids.i64", "vectors.f16", "projection.bin"
+IDS = "ids.i64"
+VECTORS = "vectors.f16"
+CODES = "codes.u8"
+PROJECTION = "projection.bin"
 
 
 class FileState(msgspec.Struct, frozen=True):
@@ -33,6 +36,16 @@ class Manifest(msgspec.Struct):
     # This many of the first rows are in the clusters too.
     clustered: int = 0
     files: dict[str, FileState] = {}
+    # Whether the rows are plain bytes, and not vectors.
+    coded: bool = False
+
+    @property
+    def rows_file(self) -> str:
+        return CODES if self.coded else VECTORS
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype("u1" if self.coded else "<f2")
 
     @property
     def clusters_file(self) -> str:
@@ -45,13 +58,14 @@ class Manifest(msgspec.Struct):
             self.folder.rpartition(".")[0] == key
             and self.fitted > 0
             and sizes.get(IDS) == 8 * self.rows
-            and sizes.get(VECTORS) == 2 * self.rows * self.width
-            and sizes.keys() - {IDS, VECTORS, PROJECTION} == ({self.clusters_file} if self.clustered else set())
+            and sizes.get(self.rows_file) == self.dtype.itemsize * self.rows * self.width
+            and sizes.keys() - {IDS, self.rows_file, PROJECTION} == ({self.clusters_file} if self.clustered else set())
         )
 
 
 def mapped_vectors(folder: Path, manifest: Manifest) -> Array:
-    return np.memmap(folder / VECTORS, "<f2", "r", shape=(manifest.rows, manifest.width)).view(np.ndarray)
+    shape = (manifest.rows, manifest.width)
+    return np.memmap(folder / manifest.rows_file, manifest.dtype, "r", shape=shape).view(np.ndarray)
 
 
 def projection_in(folder: Path, manifest: Manifest) -> Projection | None:

@@ -18,6 +18,7 @@ _GPU_MAX_NEIGHBOURS = 2048
 _QUERIES_WORTH_A_GPU = 256
 _QUERIES_WORTH_THREADS = 64
 _TRAINING_VECTORS_A_CLUSTER = 32
+_FLAT_TRAINING_VECTORS = 2000
 _PROBED_CLUSTERS = 24
 _FEW_ROWS = 2000
 BLOCK = 16_384
@@ -96,11 +97,23 @@ def _trained(halves: Array) -> Any:
     return index
 
 
-def write_clusters(halves: Array, earlier: Path | None, target: Path) -> None:
-    """A compressed inverted-file index of all rows. An earlier one of the first rows is extended, not trained again."""
+def _trained_flat(halves: Array) -> Any:
     import faiss
 
-    index = faiss.read_index(str(earlier)) if earlier else _trained(halves)
+    index = faiss.IndexScalarQuantizer(halves.shape[1], faiss.ScalarQuantizer.QT_4bit, faiss.METRIC_INNER_PRODUCT)
+    index.train(widened(halves[spread(len(halves), _FLAT_TRAINING_VECTORS)]))
+    return index
+
+
+def write_clusters(halves: Array, earlier: Path | None, target: Path, flat: bool = False) -> None:
+    """A compressed index of all rows: an inverted file, or with `flat` one list that is scanned whole.
+
+    An earlier one of the first rows is extended, not trained again.
+    """
+    import faiss
+
+    train = _trained_flat if flat else _trained
+    index = faiss.read_index(str(earlier)) if earlier else train(halves)
     for start in range(index.ntotal, len(halves), BLOCK):
         index.add(widened(halves[start : start + BLOCK]))
     with target.open("wb") as file:
@@ -113,5 +126,6 @@ def map_clusters(path: Path) -> Any:
     import faiss
 
     index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
-    index.nprobe = _PROBED_CLUSTERS
+    if isinstance(index, faiss.IndexIVF):
+        index.nprobe = _PROBED_CLUSTERS
     return index

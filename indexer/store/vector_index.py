@@ -48,6 +48,16 @@ class VectorIndex:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def codes(self) -> Array:
+        """uint8 [rows, width], mapped. Only the index of a coded space has them, and it has no vectors."""
+        assert self._halves.dtype == np.uint8
+        return self._halves
+
+    def rows_of(self, ids: Array) -> Array:
+        """In the order of the index. Pictures that it lacks are left out."""
+        return np.flatnonzero(np.isin(self.ids, ids))
+
     def project(self, vectors: Array) -> Array:
         return np.ascontiguousarray(self._projection(vectors) if self._projection else vectors, np.float32)
 
@@ -59,9 +69,11 @@ class VectorIndex:
             yield (block := rows[start : start + neighbours.BLOCK]), self.vectors(block)
 
     def scores(self, query: Array, rows: Array | None = None) -> Array:
-        """Exact, for the given rows or all."""
+        """Exact, for the given rows or all. `query` is one vector, or one in each column."""
         blocks = self._blocks(np.arange(len(self)) if rows is None else rows)
-        return np.concatenate([np.empty(0, np.float32), *(vectors @ query for _, vectors in blocks)])
+        return np.concatenate(
+            [np.empty((0, *query.shape[1:]), np.float32), *(vectors @ query for _, vectors in blocks)]
+        )
 
     @cached_property
     def _recent(self) -> list[tuple[Array, Array]]:

@@ -65,6 +65,7 @@ class _Resolver:
     def __init__(self, found: Survey) -> None:
         self._found = found
         self._sidecars = _sidecars_by_photo(found)
+        self._localities: dict[Position | None, Locality | None] = {None: None}
 
     @cached_property
     def _gazetteer(self) -> Gazetteer:
@@ -95,4 +96,6 @@ class _Resolver:
         return FileDetails(path, folded(path), stamp, moment, latitude, longitude, self._locality_of(position))
 
     def _locality_of(self, position: Position | None) -> Locality | None:
-        return None if position is None else self._gazetteer.locate(position)
+        if position and position not in self._localities:
+            self._localities[position] = self._gazetteer.locate(position)
+        return self._localities[position]
