@@ -2,7 +2,7 @@
 
 python -m benchmarks.million_words --work WORK --data DATA [SECTION...]
 
-DATA holds caltech101/. The large collection is synthetic, takes 11 GB, and stays in WORK.
+DATA holds caltech101/ and voc2012/. The large collection is synthetic, takes 11 GB, and stays in WORK.
 """
 
 import shutil
@@ -28,18 +28,16 @@ from retrieval.search.criteria import graded
 
 _TEXTS = "a red car; an old map; two animals; a watch on a table; sunset; a man in a hat; yellow flowers; a drawing"
 _CONCEPTS = "dog boat bird chair insect fish guitar lamp"
-_CLASSES = 10
+_LABELLED_PHOTOS = 100
 
 
 def _real(arguments: Namespace) -> Path:
-    """Caltech-101 with text features, and a classifier of some of its classes."""
-    folder = arguments.data / "caltech101"
-    with Collection(arguments.work / "real-caltech") as collection:
-        collection.index(folder, with_text=True)
+    """VOC and a quarter of Caltech-101, with text features and a classifier of some of the Caltech classes."""
+    photos = sorted((arguments.data / "caltech101").rglob("*.jpg"))[::4]
+    with Collection(arguments.work / "real-words") as collection:
+        collection.index(arguments.data / "voc2012", photos, with_text=True)
         if not collection.classifiers():
-            classes = sorted({path.parent for path in folder.rglob("*.jpg")})[-_CLASSES:]
-            labels = {str(path): kind.name for kind in classes for path in sorted(kind.glob("*.jpg"))[:10]}
-            collection.train("things", labels)
+            collection.train("things", {str(path): path.parent.name for path in photos[-_LABELLED_PHOTOS:]})
         return collection.path
 
 
@@ -88,7 +86,7 @@ def speed(arguments: Namespace) -> None:
     with _without_text(many), _without_text(few):
         _compare("--concept by attributes", many, few, "--concept", "dog")
     query = min((arguments.data / "caltech101").rglob("wrench/*.jpg"))
-    _compare("An image with --label", many, few, str(query), "--feature", "joined", "--label", "wrench")
+    _compare("An image with --label", many, few, str(query), "--label", "wrench")
 
 
 def _report_recall(name: str, folder: Path, criterion: str, queries: list[str]) -> None:
@@ -111,11 +109,11 @@ def _report_recalls(name: str, folder: Path) -> None:
 
 
 def real_recall(arguments: Namespace) -> None:
-    """The real photos, indexed as a large collection would be."""
+    """The real photos, indexed as a large collection would be, with shortlists that suit their number."""
     folder = arguments.work / "real-compressed"
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(_real(arguments), folder, ignore=shutil.ignore_patterns("index"))
-    with patch.object(index_building, "MAX_EXACT_ROWS", 1000):
+    with patch.object(index_building, "MAX_EXACT_ROWS", 1000), patch.object(graded, "SHORTLIST", 30):
         _report_recalls("real photos", folder)
 
 

@@ -36,7 +36,6 @@ _GOOD_PROBABILITY = 0.75
 
 # Query expansion, without text features: the photos that show the attribute best stand for the concept.
 _EXAMPLES = 20
-_LIKELY_PICTURES = 500
 _ATTRIBUTE_SHARE = 1 / 6
 _GOOD_EXPANDED_SCORE = 0.2
 
@@ -125,7 +124,7 @@ class _ByExpansion(GradedCriterion):
         if len(self._index) <= graded.MAX_GRADED_IN_FULL:
             return np.arange(len(self._index))
         compact = store.indexes.open(top_classes_space(self._attribute.feature))
-        strongest = largest(rough_strengths(compact.codes, self._attribute.classes), _LIKELY_PICTURES)
+        strongest = largest(rough_strengths(compact.codes, self._attribute.classes), graded.SHORTLIST)
         return self._index.rows_of(compact.ids[strongest])
 
     def grade(self, connection: Transaction, rows: Array) -> Grades:
