@@ -107,6 +107,7 @@ def flowers(arguments: Namespace) -> None:
         (_experiment("flowers102", FAST, feature="da-multi"), ""),
         (_experiment("flowers102", FAST, refine_layer="softmax"), "87"),
         (_experiment("flowers102", FAST, refine_layer="fc1"), "92"),
+        (_experiment("flowers102", FAST, refine_layer="fc2"), ""),
         (_experiment("flowers102", FAST, "carr"), "95.1"),
         (_experiment("flowers102", FAST), ""),
         (_experiment("flowers102", FAST, feature=ROOT_SIFT), ""),

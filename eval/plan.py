@@ -166,7 +166,8 @@ def _plan_classifier(experiment: Experiment, dataset: ClassificationDataset, pro
     if pooling is None:
         _refuse_unused_regions(recipe, variant)
     elif pooling.layer != "patches" or has_own_regions(recipe):
-        setting += f" ({_region_features(recipe, pooling)})"
+        uses_res4f = options.refine_layer == "fc1" and pooling.normalisation == "log" and recipe.has_cell_map
+        setting += f" ({_region_features(recipe, pooling)}{', Res4f as FC1' if uses_res4f else ''})"
         recipe = _keeping_layers(recipe, pooling.layer, options.refine_layer)
     if recipe.model and pooling and options.refine_layer != "resfeats":
         raise _refuse("model", variant)

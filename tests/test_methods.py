@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.svm import LinearSVC
 
 from indexer.arrays import unit
-from indexer.boxes import areas, turned
+from indexer.boxes import areas, cell_shares, turned
 from indexer.features.patches import Patches
 from indexer.features.pooling import pool
 from indexer.runtime.model_cache import resnet_head
@@ -82,6 +82,16 @@ def test_log_attributes_are_the_whitened_logarithm_of_the_soft_max(examples):
     np.testing.assert_allclose(regions.log_attributes()[0], whitened, atol=2e-3)
     expected = pool_attributes(np.array([root_sift(code) for code in whitened]), regions.boxes[0], "log")
     np.testing.assert_allclose(pool(regions, Pooling(normalisation="log"))[0], expected, atol=1e-3)
+
+
+def test_region_codes_of_res4f_follow_the_full_map(examples):
+    with maps_file(examples.sample(1), TrainingOptions(stage="res4f")) as path:
+        (full,) = np.load(path).astype(np.float32)
+    regions = next(examples.regions())
+    expected = cell_shares(regions.boxes[0], 14) @ full.reshape(len(full), -1).T
+    deviations = [unit((codes - codes.mean(axis=0)).ravel()) for codes in (regions.res4f()[0], expected)]
+    assert deviations[0] @ deviations[1] > 0.6  # The cell map keeps 96 of 1,024 axes.
+    assert unit(regions.res4f()[0].mean(axis=0)) @ unit(expected.mean(axis=0)) > 0.97
 
 
 def test_presets_choose_the_normalisation_and_each_has_an_index_of_its_own(examples):
@@ -282,7 +292,7 @@ def test_pca_svm_matches_scikit_learn(examples, signs, channel_maxima):
     slope, bias = liblinear(features, signs[:, 0])
     np.testing.assert_allclose(fitted[:, 0, 0], features @ slope + bias, atol=0.02)
     np.testing.assert_allclose(decided(pca_svm, examples, weights, options), fitted[:, 0], atol=0.02)
-    assert [path.suffix for path in examples.maps_cache.iterdir()] == [".npy"]
+    assert {path.suffix for path in examples.maps_cache.iterdir()} == {".npy"}
 
 
 def test_augmentation_trains_on_sixteen_views_and_averages_them(trained, examples, signs):

@@ -108,6 +108,9 @@ def region_codes(regions: Regions, layer: str, pooling: Pooling) -> Array:
     """[pictures, boxes, width]: a layer's codes, as they enter the pooling."""
     if layer == "softmax" and pooling.normalisation == "log":
         return root_sift(regions.log_attributes())
+    if layer == "fc1" and pooling.normalisation == "log" and regions.recipe.has_cell_map:
+        # Log attributes already hold most of Res5c. Like VGG's fc1, Res4f lies a step before the classifier's input.
+        return regions.res4f()
     return regions.codes(layer, pooling.temperature)
 
 

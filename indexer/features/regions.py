@@ -164,7 +164,7 @@ class Regions:
             return self._explicit(layer)
         if layer == "fc3":
             return self._logits(*resnet_head())
-        res5c = self._box_means(stage_means(self.descriptors)[2], learned("res5c.axes").T)
+        res5c = self._res5c_means(stage_means(self.descriptors)[2], learned("res5c.axes").T)
         return np.maximum(res5c, 0, out=res5c)
 
     def log_attributes(self) -> Array:
@@ -174,14 +174,22 @@ class Regions:
         logits = self._explicit("fc3")
         return logits - logits.mean(axis=2, keepdims=True)
 
+    def res4f(self) -> Array:
+        """[pictures, boxes, width]: each box's mean at the stage before Res5c, from the cell map."""
+        axes = learned("res4f.axes").T
+        codes = self._box_means(stage_means(self.descriptors)[1], self.differences[..., -len(axes) :], axes)
+        return np.maximum(codes, 0, out=codes)
+
     def _logits(self, weights: Array, on_axes: Array, bias: Array) -> Array:
         """The classifier is linear, so a box's logits are the mean of its cells' logits."""
-        return self._box_means(stage_means(self.descriptors)[2] @ weights + bias, on_axes)
+        return self._res5c_means(stage_means(self.descriptors)[2] @ weights + bias, on_axes)
 
-    def _box_means(self, of_picture: Array, of_axes: Array) -> Array:
-        """Of a linear function of Res5c, given its value for the whole picture and for each stored axis."""
-        differences = self.differences[..., : len(of_axes)].reshape(-1, len(of_axes))
-        cells = (differences @ of_axes).reshape(len(self), CELL_GRID**2, -1)
+    def _res5c_means(self, of_picture: Array, of_axes: Array) -> Array:
+        return self._box_means(of_picture, self.differences[..., : len(of_axes)], of_axes)
+
+    def _box_means(self, of_picture: Array, differences: Array, of_axes: Array) -> Array:
+        """Of a linear function of a stage, given its value for the whole picture and for each stored axis."""
+        cells = (differences.reshape(-1, len(of_axes)) @ of_axes).reshape(len(self), CELL_GRID**2, -1)
         cells += of_picture[:, None]
         return self.shares @ cells
 

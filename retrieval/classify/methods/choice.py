@@ -117,6 +117,8 @@ def _settled_for_carr(recipe: Recipe, options: TrainingOptions) -> TrainingOptio
         defaults = _FOR_SEVERAL_LABELS
     else:  # Naming one of the paper's layers asks for the paper's variant.
         defaults = _AS_IN_THE_PAPER
+    if layer == "resfeats":  # Beside the descriptor, the soft-max adds more than its logarithm.
+        first = first.settled(prefer_log=False)
     unset = {name: value for name, value in defaults.items() if getattr(options, name) is None}
     return replace(options, feature=_settled_pooling(first, recipe, options), refine_layer=layer, **unset)
 
