@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import msgspec
 
-from indexer.decode.source import Source
 from indexer.errors import LookalikeError
 from indexer.store import catalog, classifiers
 from indexer.store.database import Transaction
@@ -16,7 +15,7 @@ from retrieval.classify.names import class_name, classifier_name, distinct_class
 from retrieval.classify.options import TrainingOptions
 from retrieval.classify.results import ClassifierInfo
 from retrieval.classify.storage import Classifier, Description, Request
-from retrieval.images import ImageInput, located, path_of, source_of
+from retrieval.images import ImageInput, located, path_of, source_of, unusable
 
 
 def create_classifier(store: Store, name: str, classes: Sequence[str], multi_label: bool | None) -> ClassifierInfo:
@@ -88,20 +87,17 @@ def remove_class(store: Store, name: str, label: str) -> ClassifierInfo:
 
 
 def _digest_of(store: Store, image: ImageInput) -> bytes:
-    """Of an indexed picture. It need not be online."""
+    """Of an indexed picture. One that is named by its id need not be online."""
     place = located(image)
     if isinstance(place, int):
         path_of(store, place)  # Refuses an id that the collection does not hold.
+        with store.reading() as connection:
+            for row in catalog.picture_rows(connection, [place]).values():
+                return row.digest
+    source = source_of(store, place)
     with store.reading() as connection:
-        if isinstance(place, str):
-            row = catalog.file_at(connection, place)
-            place = row.picture if row and row.picture else place
-        if isinstance(place, int):
-            for picture in catalog.picture_rows(connection, [place]).values():
-                return picture.digest
-        source: Source = source_of(store, place)
         if not catalog.ids_of_digests(connection, [source.digest]):
-            raise LookalikeError(f"{source.name} is not in the collection: index it before you label it")
+            raise unusable(source.name, "it is not in the collection, and only indexed files can be labelled")
     return source.digest
 
 

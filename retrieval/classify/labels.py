@@ -16,6 +16,8 @@ from retrieval.classify.class_folders import read_class_folders
 from retrieval.classify.names import distinct_classes, name_key
 
 MAX_LABELLED_PHOTOS = 1_000_000
+# Training holds about 20 bytes for each pair of a photo and a class.
+MAX_PAIRS = 300_000_000
 
 # For each label of one picture: 1 if it applies, 0 if the picture counts neither for nor against it.
 Signs = dict[str, int]
@@ -35,6 +37,8 @@ def read_labels(source: LabelSource, known_classes: Collection[str] = ()) -> dic
         raise LookalikeError(f"{len(given):,} labelled photos are more than the limit of {MAX_LABELLED_PHOTOS:,}")
     uses = Counter(name for names in given.values() for name in _as_signs(names))
     classes = distinct_classes([*known_classes, *(name for name, _ in uses.most_common())])
+    if len(given) * len(classes) > MAX_PAIRS:
+        raise LookalikeError(f"{len(given):,} photos times {len(classes)} classes is above the limit of {MAX_PAIRS:,}")
     class_by_key = {name_key(name): name for name in classes}
     spelling = {name: class_by_key[name_key(name)] for name in uses}
     labels: dict[str | int, Signs] = {}

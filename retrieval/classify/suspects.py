@@ -18,6 +18,9 @@ _PENALTY = 0.1
 _BLOCK_ROWS = 4096
 # With fewer, too little is left of a class to judge its own pictures by.
 _MIN_CLASS_SIZE = 3
+# For several labels a picture. A descriptor overlooks small things more often than it imagines them.
+_SURELY_WRONG = 0.95
+_SURELY_MISSING = 0.75
 
 
 class Suspect(NamedTuple):
@@ -58,8 +61,8 @@ def _mistaken_classes(signs: Array, decisions: Array, can_be_judged: Array) -> l
 
 def _wrong_or_missing(signs: Array, decisions: Array, can_be_judged: Array) -> list[Suspect]:
     applies = calibrate(signs, decisions, multi_label=True).probabilities(decisions)
-    wrong = np.argwhere((signs > 0) & (applies < 0.5) & can_be_judged).tolist()
-    missing = np.argwhere((signs < 0) & (applies > 0.5) & can_be_judged).tolist()
+    wrong = np.argwhere((signs > 0) & (1 - applies > _SURELY_WRONG) & can_be_judged).tolist()
+    missing = np.argwhere((signs < 0) & (applies > _SURELY_MISSING) & can_be_judged).tolist()
     suspects = [Suspect(row, column, None, float(1 - applies[row, column])) for row, column in wrong]
     return suspects + [Suspect(row, None, column, float(applies[row, column])) for row, column in missing]
 
