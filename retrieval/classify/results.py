@@ -86,6 +86,12 @@ class Mistake:
     # How sure the classifier was of what it got wrong.
     score: float
 
+    def missed(self) -> list[str]:
+        return [label for label in self.labels if label not in self.predicted]
+
+    def wrong(self) -> list[str]:
+        return [label for label in self.predicted if label not in self.labels]
+
 
 @dataclass(frozen=True)
 class Score:

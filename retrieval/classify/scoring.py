@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -146,7 +147,5 @@ def _confusions(mistakes: list[Mistake]) -> list[Confusion]:
     """A label that was missed, with one that was predicted in its place."""
     counts: Counter[tuple[str, str]] = Counter()
     for mistake in mistakes:
-        missed = [label for label in mistake.labels if label not in mistake.predicted]
-        wrong = [label for label in mistake.predicted if label not in mistake.labels]
-        counts.update((label, predicted) for label in missed for predicted in wrong)
+        counts.update(product(mistake.missed(), mistake.wrong()))
     return [Confusion(label, predicted, count) for (label, predicted), count in counts.most_common(_MAX_CONFUSIONS)]

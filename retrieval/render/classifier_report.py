@@ -101,10 +101,13 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def _mistake_tile(mistake: Mistake) -> tiles.Tile:
-    caption = (
-        f"{'; '.join(mistake.labels) or 'nothing'}, taken for {'; '.join(mistake.predicted)} ({mistake.score:.2f})"
-    )
-    return tiles.Tile(mistake.path, caption)
+    missed = "; ".join(mistake.missed())
+    wrong = "; ".join(mistake.wrong())
+    if missed and wrong:
+        caption = f"{missed}, taken for {wrong}"
+    else:
+        caption = f"Missed {missed}" if missed else f"Wrongly found {wrong}"
+    return tiles.Tile(mistake.path, f"{caption} ({mistake.score:.2f})")
 
 
 def _score_parts(score: Score, plots: list[bytes]) -> list[str]:
