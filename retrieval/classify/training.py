@@ -86,10 +86,10 @@ def _request(earlier: Description | None, method: str | None, options: TrainingO
     return Request(method or last.method, last.options)
 
 
-def _settled(request: Request, recipe: Recipe, multi_label: bool) -> tuple[str, TrainingOptions]:
+def _settled(request: Request, recipe: Recipe, multi_label: bool, pictures: int = 0) -> tuple[str, TrainingOptions]:
     """The method and options, with what the request left open chosen to suit the preset and the labels."""
     options = msgspec.structs.replace(request.options, multi_label=multi_label)
-    method = request.method or default_method(recipe, options)
+    method = request.method or default_method(recipe, options, pictures)
     return method, settled_options(method, recipe, options)
 
 
@@ -110,7 +110,7 @@ def _run(store: Store, device: str, job: _Job) -> ClassifierInfo:
     with store.reading() as view:
         earlier = storage.readable_description(view, job.name)
         task = _task(view, job, earlier)
-        method, options = _settled(job.request, features.recipe, task.multi_label)
+        method, options = _settled(job.request, features.recipe, task.multi_label, len(task.ids))
         examples = StoredExamples(store, task.ids, device, job.keep_maps, view)
         fitted = fit_and_validate(method_named(method), examples, task.signs, options)
     notes = task.notes + fitted.notes
