@@ -111,7 +111,14 @@ def _synthetic(arguments: Namespace, count: int) -> Path:
 
 def _train_command(folder: Path) -> tuple[Cost, float]:
     """With its peak memory in MB."""
-    command = [LOOKALIKE, "--collection", folder / "collection", "train", "cli", "--labels", folder / "train", "--json"]
+    command = [
+        str(LOOKALIKE),
+        "train",
+        "cli",
+        f"--labels={folder}/train",
+        f"--collection={folder}/collection",
+        "--json",
+    ]
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout

@@ -69,8 +69,8 @@ class Examples(ABC):
 
     def regions(self) -> Iterator[Regions]:
         wanted = [self.features[Descriptor], self.features[RegionCodes], self.features[Orientation]]
-        for blobs in self.blobs(wanted, pictures_per_block(self.recipe)):
-            yield Regions(self.recipe, *blobs)
+        for descriptors, codes, orientations in self.blobs(wanted, pictures_per_block(self.recipe)):
+            yield Regions(self.recipe, descriptors, codes, orientations)
 
 
 class StoredExamples(Examples):
