@@ -1,10 +1,9 @@
 """Seeded test pictures made from benchmark photos."""
 
 import random
-from collections.abc import Callable
 from pathlib import Path
 
-from PIL import Image, ImageOps
+from PIL import Image
 
 from indexer.boxes import Box
 from training.photos import CALTECH_TRAINING_IMAGES
@@ -41,19 +40,6 @@ def load(path: Path | str) -> Image.Image:
 def unseen_caltech(folder: Path) -> list[Path]:
     """A class's images that no shipped array has learned from."""
     return sorted(folder.iterdir())[CALTECH_TRAINING_IMAGES:]
-
-
-def _cut_out(image: Image.Image, chance: random.Random) -> Image.Image:
-    left, top = (chance.uniform(0, 0.6) * side for side in image.size)
-    return image.crop((left, top, left + 0.4 * image.width, top + 0.4 * image.height))
-
-
-EDITS: dict[str, Callable[[Image.Image, random.Random], Image.Image]] = {
-    "cut-out": _cut_out,
-    "quarter turn": lambda image, chance: image.rotate(chance.choice((90, 270)), expand=True),
-    "mirror image": lambda image, chance: ImageOps.mirror(image),
-    "third-size copy": lambda image, chance: image.resize((image.width // 3, image.height // 3)),
-}
 
 
 def paste(

@@ -1,77 +1,137 @@
-"""How well searches find what they should.
+"""How well searches find what they should, and whether their verdicts are right.
 
 python -m benchmarks.search_quality --data DATA --work SCRATCH
 
-DATA holds holidays/, ukbench/ and caltech101/.
+DATA holds holidays/, ukbench/, products/, night/, streets/, voc2012/, receipts/ and caltech101/.
+A row with two figures gives first the even queries, which chose the weights and thresholds, then the odd ones.
 """
 
-import io
 import random
 from argparse import Namespace
-from itertools import combinations
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from benchmarks.composites import EDITS, load, paste, unseen_caltech
+from benchmarks.composites import load, paste, unseen_caltech
+from benchmarks.edits import EDITS, EVERYDAY_EDITS, jpeg
 from benchmarks.table import main, row
-from eval.datasets.instances import holidays
+from eval.datasets import holidays, matches, ukb
 from eval.experiment import Experiment, indexed
+from eval.metrics import trapezoid_precision
 from eval.runs import evaluate
-from indexer.boxes import overlaps
+from indexer.boxes import Box, overlaps
 from retrieval import PRESETS, Collection, TrainingOptions
 
 # Caltech's folder names that are not the words a person would type.
 _WORDS = {"Faces": "face", "car_side": "car", "cougar_body": "cougar", "water_lilly": "water lily"}
 # These repeat another class, or are none.
 _LEFT_OUT = ("BACKGROUND_Google", "Faces_easy", "cougar_face", "crocodile_head", "flamingo_head")
+_EDITED_PHOTOS = 100
 
 
-def jpeg(image: Image.Image, quality: int = 90) -> bytes:
-    image.save(buffer := io.BytesIO(), "JPEG", quality=quality)
-    return buffer.getvalue()
+def halves_row(measure: str, values: Sequence[float], target: str = "", keys: Sequence[int] | None = None) -> None:
+    """In percent. The parity of its key, or else of its position, puts a query into a half."""
+    parities = np.array(range(len(values)) if keys is None else keys) % 2
+    row(measure, "; ".join(f"{100 * np.mean(np.array(values)[parities == half]):.1f}" for half in (0, 1)), target)
+
+
+def _scene_of(path: str) -> int:
+    return int(Path(path).stem) // 100
+
+
+def _files(folder: Path) -> list[str]:
+    return sorted(map(str, folder.iterdir()))
+
+
+def same_thing(arguments: Namespace) -> None:
+    for name, target in (("products", "90"), ("night", "95"), ("streets", "48")):
+        data = matches.read(arguments.data / name)
+        with indexed(data.database, PRESETS["balanced"], "auto") as collection:
+            firsts = [hits[0] for hits in collection.search_many([query.subject for query in data.queries], top=1)]
+        is_right = np.array([hit.path in query.matches for hit, query in zip(firsts, data.queries)])
+        is_called = np.array([hit.match != "similar" for hit in firsts])
+        halves_row(f"Match first, `{name}`", is_right.tolist(), target)
+        halves_row("... and called `same`", (is_right & is_called).tolist())
+        halves_row("A wrong first hit called `same`", (~is_right & is_called).tolist())
 
 
 def standard(arguments: Namespace) -> None:
-    for preset, feature, target in (
-        ("fast", None, "89"),
-        ("fast", "da-multi", "70"),
-        ("fast", "da-single", ""),
-        ("balanced", None, "96.5"),
-    ):
+    data = holidays.read(arguments.data / "holidays")
+    scenes = [_scene_of(query.subject) for query in data.queries]
+    with indexed(data.database, PRESETS["balanced"], "auto") as collection:
+        rankings = list(collection.search_many([query.subject for query in data.queries], top=len(data.database)))
+    precisions = []
+    is_called = []
+    for query, hits in zip(data.queries, rankings):
+        ranks = np.flatnonzero([hit.path in query.matches for hit in hits])
+        precisions.append(trapezoid_precision(ranks, len(query.matches)))
+        is_called.append(ranks[0] == 0 and hits[0].match != "similar")
+    halves_row("Holidays mAP", precisions, "97.8", scenes)
+    halves_row("Holidays: first hit right and called `same` or `copy`", is_called, "90", scenes)
+    halves_row("Holidays: first hit called `copy`", [hits[0].match == "copy" for hits in rankings], "", scenes)
+
+    data = ukb.read(arguments.data / "ukbench")
+    with indexed(data.database, PRESETS["balanced"], "auto") as collection:
+        rankings = list(collection.search_many([query.subject for query in data.queries], top=3))
+    shares = [(1 + sum(hit.path in query.matches for hit in hits)) / 4 for query, hits in zip(data.queries, rankings)]
+    halves_row("UKB top-4", shares, "99.75", [number // 4 for number in range(len(shares))])
+
+
+def other_presets(arguments: Namespace) -> None:
+    for preset, feature in (("fast", None), ("fast", "da-multi"), ("best", None)):
         experiment = Experiment("holidays", PRESETS[preset], options=TrainingOptions(feature))
-        row(
-            f"Holidays mAP, `{preset}` {feature or ''}",
-            evaluate(experiment, arguments.data / "holidays")[0].value,
-            target,
-        )
-    for preset, target in (("fast", ""), ("balanced", "99.6")):
-        row(
-            f"UKB top-4, `{preset}`",
-            evaluate(Experiment("ukb", PRESETS[preset]), arguments.data / "ukbench")[0].value,
-            target,
-        )
+        row(f"Holidays mAP, `{preset}` {feature or ''}", evaluate(experiment, arguments.data / "holidays")[0].value)
+    row("UKB top-4, `fast`", evaluate(Experiment("ukb", PRESETS["fast"]), arguments.data / "ukbench")[0].value)
 
 
-def best(arguments: Namespace) -> None:
-    row(
-        "Holidays mAP, `best`",
-        evaluate(Experiment("holidays", PRESETS["best"]), arguments.data / "holidays")[0].value,
-        "97.5",
-    )
+def _holidays_and_voc(data: Path, preset: str = "balanced") -> Collection:
+    return indexed(_files(data / "holidays") + _files(data / "voc2012/JPEGImages"), PRESETS[preset], "auto")
+
+
+def absent(arguments: Namespace) -> None:
+    """Each VOC photo asks among Holidays and all other VOC photos. Its own file is left out, as in any search."""
+    for preset in ("balanced", "fast"):
+        with _holidays_and_voc(arguments.data, preset) as collection:
+            firsts = [hits[0] for hits in collection.search_many(arguments.data / "voc2012/JPEGImages", top=1)]
+        halves_row(f"Absent photos called `copy` or `same`, `{preset}`", [hit.score > 0.5 for hit in firsts], "1")
+        row("Their best score, median", float(np.median([hit.score for hit in firsts])))
 
 
 def edits(arguments: Namespace) -> None:
-    data = holidays(arguments.data / "holidays")
-    with indexed(data.groups, PRESETS["balanced"], "auto") as collection:
+    """Edited Holidays queries ask for their originals."""
+    originals = [query.subject for query in holidays.read(arguments.data / "holidays").queries][:_EDITED_PHOTOS]
+    scenes = [_scene_of(path) for path in originals]
+    everyday: list[bool] = []
+    with _holidays_and_voc(arguments.data) as collection:
         for name, edit in EDITS.items():
-            chance, right = random.Random(0), []
-            for query in data.queries:
-                (hit,) = collection.search(jpeg(edit(load(query), chance)), top=1)
-                # Holidays lists a few files twice, under two groups.
-                twins = [one.path for one in collection.search(hit.id, top=1) if one.id == hit.id]
-                right.append(any(data.groups[path] == data.groups[query] for path in [hit.path, *twins]))
-            row(f"Right scene first, {name}", 100 * float(np.mean(right)), "98")
+            chance = random.Random(1)
+            edited = [jpeg(edit(load(path), chance), chance.randint(60, 90)) for path in originals]
+            found = collection.search_many(edited, match="copy")
+            is_found = [path in [hit.path for hit in hits] for path, hits in zip(originals, found)]
+            halves_row(f"Called `copy`: {name}", is_found, "", scenes)
+            everyday += is_found if name in EVERYDAY_EDITS else []
+    halves_row("Called `copy`: the first six together", everyday, "97", scenes * len(EVERYDAY_EDITS))
+
+
+def receipts(arguments: Namespace) -> None:
+    scans = _files(arguments.data / "receipts/scans")
+    with indexed(scans, PRESETS["balanced"], "auto") as collection:
+        found = collection.search_many(scans, match="copy")
+        # The part holds a few files twice.
+        wrong = [hit for hits in found for hit in hits if Path(hit.path).read_bytes() != Path(hit.query).read_bytes()]
+        row("Different receipts called `copy`", str(len(wrong)), "0")
+        halved = [jpeg(load(path).reduce(2), 70) for path in scans]
+        found = collection.search_many(halved, match="copy")
+        halves_row(
+            "Receipts at half size called `copy`",
+            [path in [hit.path for hit in hits] for path, hits in zip(scans, found)],
+        )
+
+
+def _overlap(first: Box, second: Box) -> float:
+    corners = np.array([first, second]).reshape(2, 2, 2).cumsum(axis=1).reshape(2, 4)
+    return overlaps(corners[:1], corners[1:]).item()
 
 
 def boxes(arguments: Namespace) -> None:
@@ -89,53 +149,20 @@ def boxes(arguments: Namespace) -> None:
         if not (folder / path.name).exists():
             scene.save(folder / path.name, quality=90)
     for preset in ("fast", "balanced"):
-        found, overlap = {"box": 0, "whole image": 0, "the object's own photo": 0}, []
-        with indexed(map(str, folder.iterdir()), PRESETS[preset], "auto") as collection:
+        right = []
+        wrong = []
+        with indexed(_files(folder), PRESETS[preset], "auto") as collection:
             for query, (thing, box) in list(places.items())[::5]:
-                searches = (
-                    collection.search(query, box=box),
-                    collection.search(query),
-                    collection.search(jpeg(things[thing])),
-                )
-                for name, hits in zip(found, searches):
-                    right = [hit for hit in hits if hit.path != query and places.get(hit.path, (None,))[0] == thing]
-                    found[name] += len(right)
-                    for hit in right:
-                        if hit.box:
-                            corners = (
-                                np.array([hit.box, places[hit.path][1]]).reshape(2, 2, 2).cumsum(axis=1).reshape(2, 4)
-                            )
-                            overlap.append(overlaps(corners[:1], corners[1:]).item())
-        for name, count in found.items():
-            row(
-                f"Pasted object in the top 10, `{preset}`, by {name}",
-                count / 2.4,
-                "half the misses" if name == "box" else "",
-            )
-        row(f"Overlap (IoU) of the returned box, `{preset}`", float(np.mean(overlap)))
-
-
-def duplicates(arguments: Namespace) -> None:
-    """Pairs of files, over UKB and 400 copies made by one to three edits each."""
-    chance, folder = random.Random(0), arguments.work / "copies"
-    folder.mkdir(exist_ok=True)
-    originals = sorted((arguments.data / "ukbench").iterdir())
-    origin = {str(path): path for path in originals}
-    for number, path in enumerate(chance.choices(originals, k=400)):
-        image, scale = load(path), chance.uniform(0.25, 1.3)
-        for name in chance.sample(["resize", "quarter turn", "mirror image", "none"], chance.randint(1, 3)):
-            if name == "resize":
-                image = image.resize(
-                    (round(image.width * scale), round(image.height * scale)), chance.choice((1, 2, 3))
-                )
-            image = EDITS[name](image, chance) if name in EDITS else image
-        image.save(copy := folder / f"{number}.{chance.choice(('jpg', 'jpg', 'webp'))}", quality=chance.randint(25, 95))
-        origin[str(copy)] = path
-    true = {pair for pair in combinations(sorted(origin), 2) if origin[pair[0]] == origin[pair[1]]}
-    with indexed(origin, PRESETS["fast"], "auto") as collection:
-        found = {pair for group in collection.duplicates() for pair in combinations(sorted(group.paths), 2)}
-    row("`duplicates` precision", 100 * len(found & true) / len(found), "99")
-    row("`duplicates` recall", 100 * len(found & true) / len(true), "98")
+                for hit in collection.search(query, box=box):
+                    (right if hit.path in places and places[hit.path][0] == thing else wrong).append(hit)
+        pastes = 4 * len(things)
+        row(f"Pasted object in the top 10 by box, `{preset}`", 100 * len(right) / pastes)
+        row("... and called `same` or `copy`", 100 * sum(hit.match != "similar" for hit in right) / pastes)
+        row("Other hits called so", 100 * float(np.mean([hit.match != "similar" for hit in wrong])))
+        row(
+            "Overlap (IoU) of the box",
+            float(np.mean([_overlap(hit.box, places[hit.path][1]) for hit in right if hit.box])),
+        )
 
 
 def words(arguments: Namespace) -> None:
@@ -206,4 +233,5 @@ IN_IMAGENET = [
 ]
 
 if __name__ == "__main__":
-    main(__doc__, {section.__name__: section for section in (standard, best, edits, boxes, duplicates, words)}, "data")
+    sections = (same_thing, standard, absent, edits, receipts, boxes, other_presets, words)
+    main(__doc__, {section.__name__: section for section in sections}, "data")

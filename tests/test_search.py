@@ -139,9 +139,7 @@ def test_concepts_cover_their_kinds(balanced, concept, expected):
     assert names(balanced.search(concept=concept, top=1))[0].startswith(expected)
 
 
-def test_unknown_words_get_suggestions_and_long_texts_a_limit(balanced):
-    with pytest.raises(LookalikeError, match="did you mean elephant"):
-        balanced.search(concept="elefant")
+def test_long_texts_and_false_dates_are_refused(balanced):
     with pytest.raises(LookalikeError, match="limit of 63"):
         balanced.search(text="cat " * 99)
     with pytest.raises(LookalikeError, match="not a date"):
@@ -160,7 +158,7 @@ def test_queries_combine(balanced, samples):
 def test_explanations_name_and_place_what_is_shared(balanced, samples):
     scene = photo("gravel").resize((900, 600))
     scene.paste(photo("chelsea"), (440, 290))
-    (shared, *_) = balanced.explain(samples / "chelsea.jpg", encoded(scene))
-    assert shared.name in ("tabby", "tiger cat", "Egyptian cat")
-    assert overlap(shared.other_box, (440, 290, 451, 300)) > 0.15
+    region = balanced.explain(samples / "chelsea.jpg", encoded(scene))[0]
+    assert (region.name, region.match) == ("matching region", "copy")
+    assert overlap(region.other_box, (440, 290, 451, 300)) > 0.9
     assert balanced.explain(samples / "coffee.jpg")[0].name == "espresso"

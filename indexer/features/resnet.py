@@ -10,13 +10,14 @@ SUMMARY = Graph("resnet50", "summary")
 
 
 class Summary(NamedTuple):
-    """The graph's outputs: each stage's centre-weighted mean, the 49 cells, and the strength of each attribute."""
+    """The graph's outputs: each stage's centre-weighted mean, the 49 cells, attribute strengths, local descriptors."""
 
     res3d: Array
     res4f: Array
     res5c: Array
     cells: Array
     strengths: Array
+    local: Array
 
 
 def summary_of(batch: Batch) -> Summary:

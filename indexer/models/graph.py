@@ -8,6 +8,8 @@ from indexer.models.zoo import NETWORKS, Network
 
 # DINOv2 patches are averaged into this many cells a side.
 PATCH_GRID = 8
+# Res3d has this many cells a side, and each gets a local descriptor.
+LOCAL_GRID = 28
 # A quarter of the patches is enough for a second opinion on which way is up.
 SECOND_OPINION_SIDE = 112
 
@@ -20,7 +22,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "summary": Kind(arrays=("res5c.axes", "res4f.axes", "{network}.ranges")),
+    "summary": Kind(2, arrays=("res5c.axes", "res4f.axes", "local", "{network}.ranges")),
     "tokens": Kind(arrays=("{network}.patches", "{network}.probe")),
     "second-opinion": Kind(arrays=("{network}.patches", "{network}.probe")),
     "maps": Kind(arrays=("{network}.ranges",)),

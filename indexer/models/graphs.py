@@ -13,7 +13,7 @@ from torchvision.ops import roi_align
 from indexer.arrays import Array
 from indexer.boxes import cell_shares, centre_weights, grid_boxes, scale_groups
 from indexer.models import networks
-from indexer.models.graph import PATCH_GRID, SECOND_OPINION_SIDE, Graph
+from indexer.models.graph import LOCAL_GRID, PATCH_GRID, SECOND_OPINION_SIDE, Graph
 from indexer.models.learned import learned
 
 
@@ -43,13 +43,44 @@ def patch_votes(patches: Tensor, hidden: Tensor, output: Tensor) -> Tensor:
     return (normalised @ hidden[:-1] + hidden[-1]).relu() @ output[:-1] + output[-1]
 
 
+def _interpolation(source_side: int) -> Array:
+    """[LOCAL_GRID, source_side]: smooths a row of cells, and enlarges it to the grid of the local descriptors."""
+    centres = np.arange(source_side) * LOCAL_GRID / source_side
+    weights = (2 - np.abs(np.arange(LOCAL_GRID)[:, None] - centres)).clip(0)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+class LocalHead(nn.Module):
+    """Projects Res3d and Res4f into one descriptor for each cell of Res3d. `training/local.py` learns it."""
+
+    def __init__(self, res3_axes: Array, res4_axes: Array, bias: Array) -> None:
+        super().__init__()
+        self.res3_axes = _constant(res3_axes)
+        self.res4_axes = _constant(res4_axes)
+        self.bias = _constant(bias)
+        self.res3_weights = _constant(_interpolation(LOCAL_GRID))
+        self.res4_weights = _constant(_interpolation(LOCAL_GRID // 2))
+
+    @staticmethod
+    def _on_grid(cells: Tensor, weights: Tensor) -> Tensor:
+        """Products in place of a convolution, which would be taken for a part of the trunk and quantised."""
+        return weights @ (weights @ cells).flatten(2)
+
+    def forward(self, res3: Tensor, res4: Tensor) -> Tensor:
+        """From maps with their channels last, to [images, cells, axes]."""
+        fine = self._on_grid(res3.sqrt() @ self.res3_axes, self.res3_weights)
+        coarse = self._on_grid(res4.sqrt() @ self.res4_axes, self.res4_weights)
+        return (fine + coarse).reshape(-1, LOCAL_GRID**2, len(self.bias)) + self.bias
+
+
 class Summary(nn.Module):
-    """One ResNet-50 pass: each stage's centre-weighted mean, the 49 cells on fixed axes, and attribute strengths."""
+    """One ResNet-50 pass, with the outputs that `features.resnet.Summary` names."""
 
     def __init__(self, network: str) -> None:
         super().__init__()
         self.net = networks.ResNet(network)
         self.res5_axes, self.res4_axes = _constant(learned("res5c.axes")), _constant(learned("res4f.axes"))
+        self.local_head = LocalHead(learned("local.res3d"), learned("local.res4f"), learned("local.bias"))
         self.weights = _constant(centre_weights()[None])
         self.classes_on_axes = _constant(learned("res5c.axes").T @ self.net.net.fc.weight.detach().numpy().T)
         boxes = grid_boxes(140)
@@ -63,10 +94,13 @@ class Summary(nn.Module):
         return torch.stack([scale.amax(1) for scale in chances.split(self.scale_sizes, dim=1)]).mean(0)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        stages = [cells_of(stage, 7) for stage in self.net.stages(pixels)]
+        maps = self.net.stages(pixels)
+        stages = [cells_of(feature_map, 7) for feature_map in maps]
         means = [(self.weights @ stage)[:, 0] for stage in stages]
         res5 = stages[2] @ self.res5_axes
-        return *means, torch.cat([res5, stages[1] @ self.res4_axes], dim=2), self.strengths(means[2], res5)
+        cells = torch.cat([res5, stages[1] @ self.res4_axes], dim=2)
+        local = self.local_head(maps[0].permute(0, 2, 3, 1), maps[1].permute(0, 2, 3, 1))
+        return *means, cells, self.strengths(means[2], res5), local
 
 
 class Tokens(nn.Module):

@@ -1,28 +1,29 @@
 """Searching, and why two images match."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from indexer.boxes import Box
-from indexer.errors import LookalikeError
+from indexer.errors import LookalikeError, UnreadableError
 from indexer.features.pooling import Pooling
 from indexer.locations import StrPath
+from indexer.progress import log
 from retrieval.api.indexing import IndexingMethods
 from retrieval.filters.registry import FILTERS
-from retrieval.images import ImageInput, image_list, located
+from retrieval.images import ImageInput, Located, image_list, located
 from retrieval.options import given_among, refuse_unknown
+from retrieval.render.notebook import Results
 from retrieval.search.criteria.registry import CRITERIA
 from retrieval.search.results import Attribute, Hit
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from retrieval.search.query import Search
 
-def _at_least_one(top: int) -> int:
-    if top < 1:
-        raise LookalikeError(f"top must be 1 or more, not {top}")
-    return top
+_SETTINGS = ("top", "match", "min_score", "feature", "box", "copies")
 
 
 class SearchingMethods(IndexingMethods):
@@ -31,6 +32,8 @@ class SearchingMethods(IndexingMethods):
         image: ImageInput | None = None,
         *,
         top: int = 10,
+        match: str | None = None,
+        min_score: float | None = None,
         feature: str | Pooling | None = None,
         box: Sequence[int] | None = None,
         like: ImageInput | Sequence[ImageInput] = (),
@@ -41,36 +44,95 @@ class SearchingMethods(IndexingMethods):
     ) -> list[Hit]:
         """The photos that best meet all the given criteria.
 
-        `conditions` are criteria such as `text` and `concept`, and filters such as `folder` and `since`. `within` is a
-        folder that is indexed first, then filtered by. Without `copies`, a picture with several files is one hit.
+        `match` ("copy" or "same") and `min_score` keep only hits that are at least that sure. `conditions` are criteria
+        such as `text` and `concept`, and filters such as `folder` and `since`. `within` is a folder that is indexed
+        first, then filtered by. Without `copies`, a picture with several files is one hit.
         """
+        has_image = image is not None or bool(image_list(like))
+        if box is not None and image is None:
+            raise LookalikeError("a box needs the image that it is a part of")
+        if match is not None and not has_image:
+            raise LookalikeError("a verdict needs an image to compare with: cut a search by words with a least score")
+        if not has_image and not given_among(CRITERIA, conditions):
+            refuse_unknown([*CRITERIA, *FILTERS], conditions)
+            raise LookalikeError("there is nothing to search for: give an image, a text or a concept")
+        options = {"top": top, "match": match, "min_score": min_score, "feature": feature, "box": box, "copies": copies}
+        search = self._search(like=like, unlike=unlike, within=within, **options, **conditions)
+        return Results(search.hits(None if image is None else search.subjects.one(located(image))))
+
+    def search_many(self, images: ImageInput | Iterable[ImageInput], **options: Any) -> Iterator[list[Hit]]:
+        """The hits of each image in turn, with the options of `search`. A folder stands for the images in it.
+
+        Networks run as they do for indexing. An unreadable file in a folder is logged, and has no hits.
+        """
+        for _, hits in self.search_each(images, **options):
+            yield hits
+
+    def search_each(self, images: ImageInput | Iterable[ImageInput], **options: Any) -> Iterator[tuple[str, list[Hit]]]:
+        """`search_many`, with each query's path, or "-" if it has none. That also names the queries without hits."""
+        from indexer.sync.scope import photo_files
+
+        search = self._search(**options)
+        places: list[Located] = []
+        in_folders: set[Located] = set()
+        for place in map(located, image_list(images)):
+            if isinstance(place, str) and os.path.isdir(place):
+                files = sorted(photo_files(self._store, [place]))
+                if not files:
+                    raise LookalikeError(f"there is no image in the folder {place}")
+                places += files
+                in_folders.update(files)
+            else:
+                places.append(place)
+        for place, subject in zip(places, search.subjects.many(places)):
+            if not isinstance(subject, UnreadableError):
+                yield subject.image.name, Results(search.hits(subject))
+            elif isinstance(place, str) and place in in_folders:
+                log.warning("Skipped: %s", subject)
+                yield place, Results()
+            else:
+                raise subject
+
+    def _search(
+        self,
+        *,
+        like: ImageInput | Sequence[ImageInput] = (),
+        unlike: ImageInput | Sequence[ImageInput] = (),
+        within: StrPath | None = None,
+        **options: Any,
+    ) -> "Search":
         from retrieval.filters.selection import selected
         from retrieval.search.query import Query, Search
 
-        refuse_unknown([*CRITERIA, *FILTERS], conditions)
+        settings = {name: options.pop(name) for name in _SETTINGS if name in options}
+        refuse_unknown([*CRITERIA, *FILTERS], options)
+        query = Query(
+            like=[located(image) for image in image_list(like)],
+            unlike=[located(image) for image in image_list(unlike)],
+            words=given_among(CRITERIA, options),
+            **settings,
+        )
         if within is not None:
-            if conditions.get("folder") is not None:
+            if options.get("folder") is not None:
                 raise LookalikeError("give one folder to search in, not two")
             self.ensure_indexed(within)
-            conditions["folder"] = within
-        query = Query(
-            None if image is None else located(image),
-            box,
-            image_list(like),
-            image_list(unlike),
-            given_among(CRITERIA, conditions),
-            feature,
-        )
-        search = Search(self._store, self._describer, query)
-        return search.hits(_at_least_one(top), selected(self._store, self.device, conditions), copies)
+            options["folder"] = within
+        self._store.features()  # An empty collection is the first thing to complain of.
+        return Search(self._store, self._describer, query, selected(self._store, self.device, options))
 
-    def explain(self, image: ImageInput, other: ImageInput | None = None, *, top: int = 5) -> list[Attribute]:
-        """The image's strongest attributes with their boxes, or those that it shares with `other`."""
-        from retrieval.explanation import explain
+    def explain(
+        self, image: ImageInput, other: ImageInput | None = None, *, box: Sequence[int] | None = None, top: int = 5
+    ) -> list[Attribute]:
+        """What the image shows and where, as far as that is likely to be right. With `box`, only that part counts.
 
-        first = self._describer.describe(image)
-        second = None if other is None else self._describer.describe(other)
-        return explain(self._store.features_or_default(), first, second, _at_least_one(top))
+        With `other`, the region in which the two match comes first, if they do. Attributes that they share follow.
+        """
+        from retrieval.explanation import Explainer
+
+        if top < 1:
+            raise LookalikeError(f"top must be 1 or more, not {top}")
+        explainer = Explainer(self._store, self._describer)
+        return explainer.explain(located(image), None if other is None else located(other), box, top)
 
     def draw(self, *panels: tuple[ImageInput, Sequence[tuple[str, Box]]], into: StrPath | None = None) -> "Image":
         """Images side by side, each with its named boxes. `into` names a new file to save that in, too."""

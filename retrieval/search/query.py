@@ -1,128 +1,192 @@
-"""Runs one query: picks the criteria, ranks, and turns pictures into hits."""
+"""Runs queries: picks the criteria, ranks, verifies, and turns pictures into hits."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
-from indexer import boxes
-from indexer.arrays import Array
 from indexer.errors import LookalikeError
-from indexer.features.orientation import Orientation
+from indexer.features.local import LocalFeatures
 from indexer.features.pooling import Pooling
 from indexer.store import catalog
-from indexer.store import features as stored
 from indexer.store.database import Transaction
 from indexer.store.store import Store
-from retrieval.describer import DescribedImage, Describer
+from indexer.store.vector_index import VectorIndex
+from retrieval.describer import Describer
 from retrieval.filters.selection import Selection
-from retrieval.images import ImageInput
+from retrieval.images import Located
+from retrieval.search import verified
+from retrieval.search.by_box import BoxCriterion
 from retrieval.search.criteria.criterion import Criterion
 from retrieval.search.criteria.registry import CRITERIA
 from retrieval.search.results import Hit
 from retrieval.search.scores import Scores, combined
 from retrieval.search.similar import SimilarRanking, query_vector
+from retrieval.search.subjects import Subject, Subjects
+from retrieval.search.verified import Judge, Ranking
+from retrieval.verification.pairs import stored_appearances
+from retrieval.verification.verdicts import SCORE_BANDS, Verdict, is_at_least, score_for
 
 
 @dataclass(frozen=True)
 class Query:
-    image: ImageInput | None = None
+    """All of a search but its main image, so that it can be asked of many."""
+
+    top: int = 10
     box: Sequence[int] | None = None
-    like: Sequence[ImageInput] = ()
-    unlike: Sequence[ImageInput] = ()
+    like: Sequence[Located] = ()
+    unlike: Sequence[Located] = ()
     # By the name of each criterion in the registry.
     words: Mapping[str, str] = field(default_factory=dict)
     feature: str | Pooling | None = None
+    match: str | None = None
+    min_score: float | None = None
+    # Whether each file of a picture is a hit of its own.
+    copies: bool = True
+
+    def __post_init__(self) -> None:
+        if self.top < 1:
+            raise LookalikeError(f"top must be 1 or more, not {self.top}")
+        if self.match is not None and self.match not in SCORE_BANDS:
+            raise LookalikeError(f"there is no verdict {self.match!r}: choose copy or same")
+        if self.min_score is not None and not -1 <= self.min_score <= 1:
+            raise LookalikeError(f"scores are at most 1, so the least score cannot be {self.min_score}")
+
+
+class _Found(NamedTuple):
+    picture: int
+    path: str
+    score: float
 
 
 class Search:
-    def __init__(self, store: Store, describer: Describer, query: Query) -> None:
-        self._features = store.features()
-        if query.box is not None and query.image is None:
-            raise LookalikeError("a box needs the image that it is a part of")
-        if query.image is None and not query.like and not query.words:
-            raise LookalikeError("there is nothing to search for: give an image, a text or a concept")
+    """Prepares what the queries of a batch share."""
+
+    def __init__(self, store: Store, describer: Describer, query: Query, selection: Selection) -> None:
         self._store = store
         self._query = query
+        self._selection = selection
+        self._features = store.features()
         self._space = self._features.space(query.feature)
-        wanted = list({one.key: one for one in [*self._features.of_preset, *self._space.features]}.values())
-        images = ([] if query.image is None else [query.image]) + list(query.like)
-        self._liked = [describer.describe(image, wanted) for image in images]
-        self._disliked = [describer.describe(image, wanted) for image in query.unlike]
-        self._wholes = self._liked[0 if query.box is None else 1 :]
-        self._criteria = self._other_criteria(describer)
-        if self._wholes or self._disliked:
-            self._index = store.indexes.open(self._space)
+        self._is_verified = query.feature is None and self._features.get(LocalFeatures) is not None
+        self._index: VectorIndex | None = None
+        self.subjects = Subjects(store, describer, self._features, self._space.features)
+        self._liked = [self.subjects.one(place) for place in query.like]
+        self._disliked = [self.subjects.one(place) for place in query.unlike]
+        self._word_criteria: list[Criterion] = [
+            option.load()(query.words[option.name], store, describer)
+            for option in CRITERIA
+            if option.name in query.words
+        ]
 
-    def _other_criteria(self, describer: Describer) -> list[Criterion]:
-        """All but whole images."""
-        query = self._query
-        criteria: list[Criterion] = []
-        if query.box is not None and query.image is not None:
-            from retrieval.search.by_box import BoxCriterion
-
-            criteria.append(BoxCriterion(self._features, describer, query.image, self._liked[0], query.box))
-        for option in CRITERIA:
-            if option.name in query.words:
-                criteria.append(option.load()(query.words[option.name], self._store, describer))
-        return criteria
-
-    def _likeness(self, subjects: Sequence[DescribedImage]) -> Scores:
-        return Scores(self._index.ids, self._index.scores(query_vector(self._index, self._space, subjects)))
-
-    def _ranking(self, connection: Transaction, allowed: Array | None) -> Callable[[int], Scores]:
-        """From a length to the start of the ranking."""
-        if not self._criteria:
-            vector = query_vector(self._index, self._space, self._wholes, self._disliked)
-            only = self._wholes[0] if len(self._wholes) == 1 and not self._disliked else None
-            similar = SimilarRanking(connection, self._index, self._space, vector, only)
-            return lambda count: similar.best(count, allowed)
-        if len(self._criteria) == 1 and not self._wholes and not self._disliked:
-            return self._criteria[0].scores(connection, allowed).among(allowed).best
-        # Criteria are scaled on the whole collection, so that a filter changes no score.
-        wanted = [criterion.scores(connection, None) for criterion in self._criteria]
-        wanted += [self._likeness(self._wholes)] if self._wholes else []
-        return combined(wanted, self._likeness(self._disliked) if self._disliked else None).among(allowed).best
-
-    def hits(self, top: int, selection: Selection, copies: bool) -> list[Hit]:
-        allowed = selection.ids
+    def hits(self, subject: Subject | None) -> list[Hit]:
+        liked = [subject, *self._liked] if subject else self._liked
+        box = None
+        if subject and self._query.box is not None:
+            part, cut_out = self.subjects.part(subject, self._query.box)
+            box = BoxCriterion(self._features, subject.image, cut_out, part)
+        wholes = self._liked if box else liked
+        criteria = [box, *self._word_criteria] if box else self._word_criteria
+        if self._index is None and (wholes or self._disliked):
+            self._index = self._store.indexes.open(self._space)
         with self._store.reading() as connection:
-            ranking, count = self._ranking(connection, allowed), top + len(self._liked) + len(self._disliked)
-            while True:
-                scores = ranking(count)
-                found = self._files_of(connection, scores, selection, copies)
-                if len(found) >= top or len(scores.ids) < count:
-                    break
-                count *= 4
-            name = self._liked[0].name if self._liked else next(iter(self._query.words.values()))
+            ranking, trust = self._first_stage(connection, wholes, criteria)
+            verdicts: dict[int, Verdict] = {}
+            if liked:
+                judge = box or self._judge_of(liked[0], trust)
+                own = None if box else liked[0].image.picture
+                verdicts = self._verdicts(connection, ranking, judge, own)
+                # With several criteria, the verdicts on the first image only label the hits.
+                if len(liked) == 1 and not self._disliked and not self._word_criteria:
+                    ranking = verified.by_verdicts(ranking, verdicts, judge)
+            name = liked[0].image.name if liked else next(iter(self._query.words.values()))
             hits = []
-            for rank, (at, path) in enumerate(found[:top], 1):
-                picture, score = int(scores.ids[at]), round(min(float(scores.values[at]), 1.0), 6)
-                box = None if scores.boxes is None else self._shown_box(connection, picture, scores.boxes[at])
-                details: dict[str, Any] = {"box": box}
-                for criterion in self._criteria:
-                    details.update(criterion.details(connection, picture))
-                hits.append(Hit(name, rank, path, score, picture, **details))
+            for rank, found in enumerate(self._best_files(connection, ranking, verdicts, liked), 1):
+                details: dict[str, Any] = {}
+                if liked:
+                    details["match"] = verdicts[found.picture].match if found.picture in verdicts else "similar"
+                for criterion in criteria:
+                    details.update(criterion.details(connection, found.picture))
+                hits.append(Hit(name, rank, found.path, found.score, found.picture, **details))
         return hits
 
-    def _files_of(
-        self, connection: Transaction, scores: Scores, selection: Selection, copies: bool
-    ) -> list[tuple[int, str]]:
-        """Positions in the ranking, with a path each. The files that the query was made of are left out."""
-        paths, asked = catalog.paths_of(connection, scores.ids.tolist()), [*self._liked, *self._disliked]
-        own_names, own_pictures = {subject.name for subject in asked}, {subject.picture for subject in asked}
-        own_files = {os.path.realpath(name) for name in own_names}
-        found = []
-        for at, picture in enumerate(scores.ids.tolist()):
-            admitted = [path for path in selection.admitted(paths.get(picture, [])) if path not in own_names]
-            if picture in own_pictures:
-                is_hidden = not copies and not own_names.isdisjoint(paths.get(picture, []))
-                admitted = [] if is_hidden else [path for path in admitted if os.path.realpath(path) not in own_files]
-            found += [(at, path) for path in admitted[: None if copies else 1]]
-        return found
+    def _likeness(self, subjects: Sequence[Subject]) -> Scores:
+        assert self._index is not None
+        vector = query_vector(self._index, self._space, [subject.image for subject in subjects])
+        return Scores(self._index.ids, self._index.scores(vector))
 
-    def _shown_box(self, connection: Transaction, picture: int, box: Array) -> boxes.Box:
-        row = catalog.picture_rows(connection, [picture])[picture]
-        orientation = self._features[Orientation]
-        (turns,) = orientation.decode([stored.blobs_of(connection, orientation, [picture])[picture]])
-        return boxes.in_pixels(boxes.turned(box, -turns), row.width, row.height)
+    def _first_stage(
+        self, connection: Transaction, wholes: list[Subject], criteria: list[Criterion]
+    ) -> tuple[Ranking, float]:
+        """The ranking before verification, and how far it is to be trusted."""
+        allowed = self._selection.ids
+        if not criteria:
+            assert self._index is not None
+            images = [subject.image for subject in wholes]
+            vector = query_vector(self._index, self._space, images, [subject.image for subject in self._disliked])
+            is_reranked = len(images) == 1 and not self._disliked and self._space.whitened
+            similar = SimilarRanking(connection, self._index, vector, allowed, images[0] if is_reranked else None)
+            return similar.best, similar.trust
+        if len(criteria) == 1 and not wholes and not self._disliked:
+            return criteria[0].ranking(connection, allowed), 0
+        # Criteria are scaled on the whole collection, so that a filter changes no score.
+        wanted = [criterion.scores(connection, None) for criterion in criteria]
+        if wholes:
+            wanted.append(self._likeness(wholes))
+        unwanted = self._likeness(self._disliked) if self._disliked else None
+        return combined(wanted, unwanted).among(allowed).best, 0
+
+    def _judge_of(self, subject: Subject, trust: float) -> Judge:
+        if self._is_verified:
+            return verified.WholeImageJudge(subject.appearance, trust)
+        return verified.FingerprintJudge(subject.appearance)
+
+    def _verdicts(self, connection: Transaction, ranking: Ranking, judge: Judge, own: int | None) -> dict[int, Verdict]:
+        appearances = partial(stored_appearances, self._store, self._features, connection)
+        verdicts = verified.shortlist_verdicts(connection, ranking, judge, appearances, own)
+        allowed = self._selection.ids
+        if own is not None and (allowed is None or own in allowed):
+            verdicts[own] = Verdict("copy", score_for("copy", 1))
+        return verdicts
+
+    def _best_files(
+        self, connection: Transaction, ranking: Ranking, verdicts: Mapping[int, Verdict], liked: list[Subject]
+    ) -> list[_Found]:
+        """Asks for more of the ranking until enough files have passed, or none can."""
+        query = self._query
+        wanted = None
+        if query.match not in (None, "similar"):
+            wanted = {picture for picture, verdict in verdicts.items() if is_at_least(verdict.match, query.match)}
+        count = query.top + len(liked) + len(self._disliked)
+        while True:
+            scores = ranking(count)
+            found = self._files_of(connection, scores, [*liked, *self._disliked])
+            is_exhausted = len(scores.ids) < count
+            if wanted is not None:
+                found = [one for one in found if one.picture in wanted]
+                is_exhausted |= wanted.issubset(scores.ids.tolist())
+            if query.min_score is not None:
+                found = [one for one in found if one.score >= query.min_score]
+                is_exhausted |= bool((scores.values < query.min_score).any())
+            if len(found) >= query.top or is_exhausted:
+                return found[: query.top]
+            count *= 4
+
+    def _files_of(self, connection: Transaction, scores: Scores, asked: list[Subject]) -> list[_Found]:
+        """The files that the query was made of are left out."""
+        paths = catalog.paths_of(connection, scores.ids.tolist())
+        own_names = {subject.image.name for subject in asked}
+        own_files = {os.path.realpath(name) for name in own_names}
+        own_pictures = {subject.image.picture for subject in asked}
+        found = []
+        for picture, value in zip(scores.ids.tolist(), scores.values.tolist()):
+            files = paths.get(picture, [])
+            admitted = [path for path in self._selection.admitted(files) if path not in own_names]
+            if picture in own_pictures:
+                is_hidden = not self._query.copies and not own_names.isdisjoint(files)
+                admitted = [] if is_hidden else [path for path in admitted if os.path.realpath(path) not in own_files]
+            if not self._query.copies:
+                admitted = admitted[:1]
+            found += [_Found(picture, path, round(min(value, 1.0), 6)) for path in admitted]
+        return found

@@ -1,4 +1,4 @@
-"""Further evidence for the best candidates, from their neighbours: at query time, so that stored vectors stay put."""
+"""Re-ranking by shared neighbours. It runs at query time, so that stored vectors stay put."""
 
 from collections.abc import Sequence
 
@@ -14,8 +14,8 @@ _MUTUAL_SHARE = 0.4
 _STRENGTH = 0.9
 
 
-def _surroundings(vector: Array, others: Array) -> tuple[Array, float]:
-    """The vector blended with its nearest neighbour, and with its nearest two; and how close those two are."""
+def _expanded(vector: Array, others: Array) -> tuple[Array, float]:
+    """Query expansion by the nearest neighbour and by the nearest two, and how close those two are."""
     closeness = others @ vector
     nearest = np.argsort(-closeness)[:NEIGHBOURS]
     pulls = np.zeros((NEIGHBOURS, len(vector)), np.float32)
@@ -28,14 +28,14 @@ def reranked(query: Array, candidates: Array, around: Sequence[Array], is_query:
 
     A match gains if it shares the query's neighbours, and if the query is as close to it as its own nearest are.
     """
-    scores, outsider = candidates @ query, query[None][: 0 if is_query.any() else 1]
-    blends, crowding = zip(
-        *(_surroundings(one, np.vstack([near[1:], outsider])) for one, near in zip(candidates, around))
-    )
-    shared = (np.array(blends) * _surroundings(query, candidates[~is_query])[0]).sum(axis=2).mean(axis=1)
-    return raised(scores, (1 - _MUTUAL_SHARE) * shared + _MUTUAL_SHARE * np.minimum(scores / crowding, 1))
-
-
-def raised(scores: Array, evidence: Array) -> Array:
-    """Evidence only ever adds, so the shortlist stays ahead of the rest, and a copy stays at 1."""
+    scores = candidates @ query
+    outsiders = [] if is_query.any() else [query]
+    expanded_query, _ = _expanded(query, candidates[~is_query])
+    evidence = np.empty(len(candidates), np.float32)
+    for position, (candidate, near) in enumerate(zip(candidates, around)):
+        expanded, crowding = _expanded(candidate, np.vstack([near[1:], *outsiders]))
+        shared = (expanded * expanded_query).sum(axis=1).mean()
+        mutual = min(scores[position] / crowding, 1)
+        evidence[position] = (1 - _MUTUAL_SHARE) * shared + _MUTUAL_SHARE * mutual
+    # Evidence only ever adds, so the shortlist stays ahead of the rest, and a copy stays at 1.
     return scores + (1 - scores) * _STRENGTH * evidence.clip(0, 1)

@@ -1,4 +1,4 @@
-"""Ranks by whole images: nearest vectors, with the first few looked at more closely."""
+"""The first stage of a search by whole images: the nearest vectors, re-ranked by their neighbours."""
 
 from collections.abc import Sequence
 
@@ -6,18 +6,19 @@ import numpy as np
 
 from indexer.arrays import Array, unit
 from indexer.features.feature import Space
-from indexer.features.fingerprint import Fingerprint
 from indexer.store import catalog
-from indexer.store import features as stored
 from indexer.store.database import Transaction
 from indexer.store.vector_index import VectorIndex
 from retrieval.describer import DescribedImage
-from retrieval.search import overlay, rerank
+from retrieval.search import rerank
 from retrieval.search.scores import Scores
 
 _DISLIKE = 0.6
 # A filter that leaves more pictures than this is tried on the clusters first.
 _WIDE_FILTER = 30_000
+# The lead of the nearest picture over the sixth nearest, from where it begins to count to where it is decisive.
+_RUNNER_UP = 5
+_LEAD = (0.12, 0.25)
 
 
 def query_vector(
@@ -43,41 +44,60 @@ def living_neighbours(connection: Transaction, index: VectorIndex, queries: Arra
         asked *= 4
 
 
-def _copy_evidence(connection: Transaction, subject: DescribedImage, ids: list[int]) -> Array:
-    _, (fingerprints,) = next(stored.scan(connection, [Fingerprint()], len(ids), ids))
-    rows = catalog.picture_rows(connection, ids)
-    aspects = np.array([rows[picture].width / rows[picture].height for picture in ids])
-    return overlay.copy_evidence(subject[Fingerprint()], subject.width / subject.height, fingerprints, aspects)
+def _trust_in(cosines: Array) -> float:
+    """Where a few pictures stand out, as among holiday photos, their order is better than geometry's.
+
+    Among cartons or streets all lie close together, and the order says little.
+    """
+    if not len(cosines):
+        return 0.0
+    lead = cosines[0] - (cosines[_RUNNER_UP] if len(cosines) > _RUNNER_UP else 0)
+    return float(np.interp(lead, _LEAD, (0, 1)))
 
 
 class SimilarRanking:
     """A picture's score depends on the query and the collection, never on a filter or the length of the list."""
 
     def __init__(
-        self, connection: Transaction, index: VectorIndex, space: Space, query: Array, only: DescribedImage | None
+        self,
+        connection: Transaction,
+        index: VectorIndex,
+        query: Array,
+        allowed: Array | None,
+        reranked_for: DescribedImage | None = None,
     ) -> None:
-        """`only` is the query's one image, if it has just one."""
-        self._index, self._query = index, query
+        """Re-ranking needs a query of just one image."""
+        self._index = index
+        self._query = query
+        self._allowed = allowed
         (self._shortlist,) = living_neighbours(connection, index, query[None], rerank.SHORTLIST)
         vectors = index.vectors(self._shortlist)
         self._shortlist_scores = vectors @ query
-        if only and space.whitened and len(vectors):
-            around = living_neighbours(connection, index, vectors, 1 + rerank.NEIGHBOURS)
-            is_query = index.ids[self._shortlist] == only.picture
-            self._shortlist_scores = rerank.reranked(query, vectors, list(map(index.vectors, around)), is_query)
-            if space.name in ("joined", "resfeats"):
-                evidence = _copy_evidence(connection, only, index.ids[self._shortlist].tolist())
-                self._shortlist_scores = rerank.raised(self._shortlist_scores, evidence)
+        self.trust = 0.0
+        if reranked_for and len(vectors):
+            neighbours = living_neighbours(connection, index, vectors, 1 + rerank.NEIGHBOURS)
+            around = [index.vectors(rows) for rows in neighbours]
+            is_query = index.ids[self._shortlist] == reranked_for.picture
+            self.trust = _trust_in(self._shortlist_scores[~is_query])
+            self._shortlist_scores = rerank.reranked(query, vectors, around, is_query)
 
-    def best(self, count: int, allowed: Array | None) -> Scores:
-        index, rows = self._index, None
+    def _candidate_rows(self, count: int) -> Array:
+        """Rows among which the best allowed pictures lie."""
+        index = self._index
+        allowed = self._allowed
         if allowed is None or (index.clustered and len(allowed) > _WIDE_FILTER):
             asked = count if allowed is None else 2 * count * len(index) // len(allowed)
-            found = index.nearest(self._query[None], asked)[1][0]
-            found = found[(found >= 0) & (allowed is None or np.isin(index.ids[found], allowed))]
-            rows = found if len(found) >= count else None
-        if rows is None:
-            rows = np.arange(len(index)) if allowed is None else np.flatnonzero(np.isin(index.ids, allowed))
+            _, (rows,) = index.nearest(self._query[None], asked)
+            rows = rows[rows >= 0]
+            if allowed is not None:
+                rows = rows[np.isin(index.ids[rows], allowed)]
+            if len(rows) >= count:
+                return rows
+        return np.arange(len(index)) if allowed is None else np.flatnonzero(np.isin(index.ids, allowed))
+
+    def best(self, count: int) -> Scores:
+        rows = self._candidate_rows(count)
         rows = rows[np.isin(rows, self._shortlist, invert=True, kind="table")]
-        values = np.concatenate([self._shortlist_scores, index.scores(self._query, rows)])
-        return Scores(index.ids[np.concatenate([self._shortlist, rows])], values).among(allowed).best(count)
+        ids = self._index.ids[np.concatenate([self._shortlist, rows])]
+        values = np.concatenate([self._shortlist_scores, self._index.scores(self._query, rows)])
+        return Scores(ids, values).among(self._allowed).best(count)

@@ -1,0 +1,155 @@
+"""Whether two pictures were made from one: then one lies inside the other, and their fine detail agrees."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from indexer.arrays import Array, unit
+from indexer.boxes import areas
+from retrieval.verification.appearance import Appearance
+from retrieval.verification.geometry import WHOLE, moved, moved_box
+from retrieval.verification.overlay import Overlay, blank_share, overlay
+
+# This much of one picture must lie inside the other. Two shots of a far scene may agree too, but only overlap.
+_LEAST_COVER = 0.97
+_LEAST_ROUGH_COVER = 0.85
+_MINIATURE_LENGTH = 150
+# A camera in the hand never returns to the very same place, and seldom stays level. So the plainer the map between
+# two pictures, the less of their detail has to agree, which leaves room for watermarks and captions.
+_IN_PLACE_AGREEMENT = 0.35
+_LEVEL_AGREEMENT = 0.6
+_TILTED_AGREEMENT = 0.88
+_IN_PLACE = 0.004
+_LEVEL = 0.004
+_CORNERS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
+# Pages that differ in one number agree nearly everywhere, so on a page nothing may differ.
+_PAGE_BLANK = 0.6
+_PAGE_LENGTH = 1000
+_ROUGH_PAGE_CONTRADICTION = 0.1
+_PAGE_CONTRADICTION = 0.0005
+
+_FRAME_SIDE = 16
+_FRAME_CORRELATION = 0.6
+_FINGERPRINT_CORRELATION = 0.9
+_FINGERPRINT_DESCRIPTORS = 0.8
+# A line of pixels is a bar or a margin if this share of it has one brightness.
+_FLAT_LINE = 0.7
+_FLAT_RANGE = 3
+
+_QUARTER_TURN = np.array([[0, 1, 0], [-1, 0, 1], [0, 0, 1]])
+_MIRROR = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
+
+
+def _turned_and_mirrored(image: Array) -> Iterator[tuple[Array, Array]]:
+    """The eight ways to lay a square down, each with the map that leads there."""
+    for side, transform in ((image, np.eye(3)), (image[:, ::-1], _MIRROR)):
+        for turns in range(4):
+            yield np.rot90(side, turns), np.linalg.matrix_power(_QUARTER_TURN, turns) @ transform
+
+
+def _edges(image: Array) -> Array:
+    return unit(np.concatenate([np.diff(image, axis=axis).ravel() for axis in (0, 1)]))
+
+
+def _best_way_round(image: Array, other: Array) -> tuple[float, Array]:
+    """The highest correlation of two small squares' edges, and the map that gives it."""
+    edges = _edges(other)
+    ways = [(float(_edges(version) @ edges), transform) for version, transform in _turned_and_mirrored(image)]
+    return max(ways, key=lambda way: way[0])
+
+
+def _longest_run(is_set: Array) -> slice:
+    ends = np.flatnonzero(np.diff(is_set, prepend=False, append=False)).reshape(-1, 2)
+    if not len(ends):
+        return slice(0, len(is_set))
+    start, stop = ends[np.diff(ends).argmax()]
+    return slice(start, stop)
+
+
+def _busy_rows(image: Array) -> slice:
+    """The longest run of rows that are not mostly the colour of their first pixel."""
+    return _longest_run((np.abs(image - image[:, :1]) <= _FLAT_RANGE).mean(axis=1) < _FLAT_LINE)
+
+
+def _frames(miniature: Array) -> list[tuple[Array, Array]]:
+    """The whole picture and, if it has bars or a page around it, the photo alone: small, and the map out of each."""
+    side = len(miniature)
+    rows = _busy_rows(miniature)
+    columns = _busy_rows(miniature[rows].T)
+    width = columns.stop - columns.start
+    height = rows.stop - rows.start
+    frames = [(miniature, np.eye(3))]
+    if min(width, height) >= _FRAME_SIDE and width * height < 0.95 * side**2:
+        transform = np.array([[width, 0, columns.start], [0, height, rows.start], [0, 0, side]]) / side
+        frames.append((miniature[rows, columns], transform))
+    size = (_FRAME_SIDE, _FRAME_SIDE)
+    return [(cv2.resize(part, size, interpolation=cv2.INTER_AREA), transform) for part, transform in frames]
+
+
+def _rough_cover(transform: Array) -> float:
+    """The share of a picture that the map takes into the other."""
+    return float(areas(moved_box(WHOLE, np.linalg.inv(transform))))
+
+
+def _needed_agreement(transform: Array) -> float:
+    corners = moved(_CORNERS, transform)
+    if np.abs(corners - corners.round().clip(0, 1)).max() < _IN_PLACE:
+        return _IN_PLACE_AGREEMENT
+    tilt = np.abs(transform[:2, :2]).min(axis=1).max()
+    return _LEVEL_AGREEMENT if tilt < _LEVEL else _TILTED_AGREEMENT
+
+
+def _pages_agree(inner: Appearance, outer: Appearance, rough: Overlay) -> bool:
+    """Print is too fine for a miniature, so the files are asked if they are there."""
+    if rough.contradiction > _ROUGH_PAGE_CONTRADICTION:
+        return False
+    page = inner.opened(_PAGE_LENGTH)
+    other_page = outer.opened(_PAGE_LENGTH)
+    if page is None or other_page is None:
+        return rough.contradiction <= _PAGE_CONTRADICTION
+    return overlay(page, other_page, rough.transform, _PAGE_LENGTH).contradiction <= _PAGE_CONTRADICTION
+
+
+def _lying_inside(inner: Appearance, outer: Appearance, transform: Array) -> Overlay | None:
+    length = min(_MINIATURE_LENGTH, 0.8 * min(inner.pixels, outer.pixels) ** 0.5)
+    result = overlay(inner.miniature, outer.miniature, transform, length)
+    if result.cover < _LEAST_COVER or result.agreement < _needed_agreement(result.transform):
+        return None
+    if result.blank > _PAGE_BLANK and not _pages_agree(inner, outer, result):
+        return None
+    return result
+
+
+def by_overlay(first: Appearance, second: Appearance, transform: Array) -> Overlay | None:
+    """Checks a rough map from the first picture to the second."""
+    inverse = np.linalg.inv(transform)
+    if max(_rough_cover(transform), _rough_cover(inverse)) < _LEAST_ROUGH_COVER:
+        return None
+    if _rough_cover(transform) >= _rough_cover(inverse):
+        return _lying_inside(first, second, transform)
+    result = _lying_inside(second, first, inverse)
+    return result and result._replace(transform=np.linalg.inv(result.transform))
+
+
+def by_frames(first: Appearance, second: Appearance) -> Overlay | None:
+    """Lays frame on frame. That needs no texture, and survives turns, mirrors and bars."""
+    ways = []
+    other_frames = _frames(second.miniature)
+    for image, out_of_frame in _frames(first.miniature):
+        for other, out_of_other_frame in other_frames:
+            correlation, way_round = _best_way_round(image, other)
+            ways.append((correlation, out_of_other_frame @ way_round @ np.linalg.inv(out_of_frame)))
+    correlation, transform = max(ways, key=lambda way: way[0])
+    return by_overlay(first, second, transform) if correlation > _FRAME_CORRELATION else None
+
+
+def by_fingerprints(first: Appearance, second: Appearance) -> Overlay | None:
+    """For pictures without a miniature. It finds only copies of the whole picture."""
+    correlation, transform = _best_way_round(first.fingerprint, second.fingerprint)
+    if correlation < _FINGERPRINT_CORRELATION or first.descriptor @ second.descriptor < _FINGERPRINT_DESCRIPTORS:
+        return None
+    result = Overlay(transform, 1.0, correlation, 1 - correlation, blank_share(first.fingerprint))
+    if result.blank > _PAGE_BLANK and not _pages_agree(first, second, result):
+        return None
+    return result

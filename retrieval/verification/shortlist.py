@@ -1,0 +1,26 @@
+"""Verifies the best candidates of a search, and spends the costly steps where they can change a verdict."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+from retrieval.verification.comparison import Comparison
+
+# Closer looks stop after this many in a row have found nothing.
+_PATIENCE = 2
+
+
+def look_closer_at_the_best(comparisons: Sequence[Comparison]) -> None:
+    """Every match is checked for being a copy. The unsure are looked at, best first, while matches keep coming."""
+    unsure = [one for one in comparisons if not one.is_same and one.is_possible]
+    for comparison in comparisons:
+        if comparison.is_same:
+            comparison.look_closer()
+    # Cells miss a turned or much smaller copy, which likeness finds. So the two orders take turns.
+    by_odds = sorted(unsure, key=lambda one: -one.log_odds)
+    by_likeness = sorted(unsure, key=lambda one: -one.likeness)
+    misses = 0
+    for comparison in dict.fromkeys(chain.from_iterable(zip(by_odds, by_likeness))):
+        comparison.look_closer()
+        misses = 0 if comparison.copy or comparison.is_same else misses + 1
+        if misses == _PATIENCE:
+            return
