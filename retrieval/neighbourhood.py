@@ -5,11 +5,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from indexer.arrays import Array, batched
+from indexer.parallel import parallel_map
+from indexer.progress import progress_bar
 from indexer.store.features import scan
 from indexer.store.neighbours import exact_neighbours
 from indexer.store.store import Store
+from retrieval.verification.pairs import verify_pairs
+from retrieval.verification.verdicts import Verdict
 
 _QUERIES_AT_ONCE = 1024
+_PAIRS_A_TASK = 64
 
 
 def descriptor_blocks(store: Store, ids: Sequence[int]) -> Iterator[Array]:
@@ -49,10 +54,10 @@ def similar_pairs(
         for query, neighbours in zip(block, rows):
             others = neighbours[(neighbours != query) & (neighbours >= 0)][:count]
             pairs += [(int(index.ids[query]), other) for other in index.ids[others].tolist()]
-        yield from close_pairs(store, pairs, min_similarity)
+        yield from _close_pairs(store, pairs, min_similarity)
 
 
-def close_pairs(store: Store, pairs: Sequence[tuple[int, int]], min_similarity: float) -> list[tuple[int, int]]:
+def _close_pairs(store: Store, pairs: Sequence[tuple[int, int]], min_similarity: float) -> list[tuple[int, int]]:
     """The index may still hold removed pictures, which drop out here."""
     space = store.features().richest_space
     vectors: dict[int, Array] = {}
@@ -61,3 +66,15 @@ def close_pairs(store: Store, pairs: Sequence[tuple[int, int]], min_similarity: 
             vectors.update(zip(ids.tolist(), space.vectors(*blobs)))
     known = [(first, second) for first, second in pairs if first in vectors and second in vectors]
     return [(first, second) for first, second in known if vectors[first] @ vectors[second] >= min_similarity]
+
+
+def verified(store: Store, pairs: Sequence[tuple[int, int]], title: str | None = None) -> list[Verdict]:
+    """A verdict for each pair, on all cores. With a title, it shows its progress."""
+    if len(pairs) <= _PAIRS_A_TASK:
+        return list(verify_pairs(store, pairs)) if pairs else []
+    verdicts: list[Verdict] = []
+    with progress_bar(title or "", len(pairs) if title else 0) as advance:
+        for found in parallel_map(lambda task: list(verify_pairs(store, task)), batched(pairs, _PAIRS_A_TASK)):
+            verdicts += found
+            advance(len(found))
+    return verdicts

@@ -1,6 +1,5 @@
 """What people and cameras have written into a file: deleting its only holder would lose it."""
 
-from collections import ChainMap
 from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -79,12 +78,11 @@ def _date_and_position(source: Source) -> Iterator[Annotation]:
 
 
 def _from_exif(tags: Tags) -> Iterator[Annotation]:
-    values = ChainMap(tags.details, tags.main)  # type: ignore[arg-type]
-    for tag in _EXIF_KINDS.keys() & values.keys():
-        value = values[tag]
+    values = {tag: directory[tag] for directory in (tags.main, tags.details) for tag in _EXIF_KINDS if tag in directory}
+    for tag, value in values.items():
         if tag == _Tag.UserComment and isinstance(value, bytes):
             value = value[_COMMENT_HEADER:]
-        yield Annotation(_EXIF_KINDS[_Tag(tag)], _text(value))
+        yield Annotation(_EXIF_KINDS[tag], _text(value))
 
 
 def _from_xmp(tags: Tags) -> Iterator[Annotation]:

@@ -2,18 +2,17 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from indexer.progress import progress_bar
 from indexer.store import duplicates as tables
 from indexer.store.store import Store
 from retrieval.duplicates.results import DuplicateGroup
-from retrieval.neighbourhood import close_pairs, similar_pairs
+from retrieval.neighbourhood import similar_pairs, verified
 from retrieval.pictures import Picture, picture_files
 from retrieval.scope import Scope
 
 _NEIGHBOURS = 5
-_MIN_SIMILARITY = 0.7
+_MIN_SIMILARITY = 0.55
 _REASON = "They show one scene. None is a spare copy."
 
 
@@ -25,16 +24,13 @@ class _Matches:
         self._verified: set[tuple[int, int]] = set()
         self.of: dict[int, set[int]] = defaultdict(set)
 
-    def verify(self, pairs: Sequence[tuple[int, int]], title: str | None = None) -> None:
+    def verify(self, pairs: Iterable[tuple[int, int]], title: str | None = None) -> None:
         new = sorted({(min(pair), max(pair)) for pair in pairs} - self._verified)
-        if not new:
-            return
         self._verified.update(new)
-        with progress_bar(title or "", len(new) if title else 0) as advance:
-            for first, second in close_pairs(self._store, new, _MIN_SIMILARITY):
+        for (first, second), verdict in zip(new, verified(self._store, new, title)):
+            if verdict.is_match:
                 self.of[first].add(second)
                 self.of[second].add(first)
-                advance(1)
 
 
 def find_scenes(store: Store, scope: Scope) -> list[DuplicateGroup]:
