@@ -32,7 +32,7 @@ def data_set(data, tmp_path_factory):
     shutil.copy(train / "airplanes/airplanes1.jpg", root / "test/exact.jpg")
     with Image.open(train / "sunflower/sunflower1.jpg") as image:
         image.crop((20, 10, image.width - 30, image.height - 25)).save(root / "test/cropped.jpg")
-    with Image.open(train / "Motorbikes/Motorbikes1.jpg") as image:
+    with Image.open(train / "sunflower/sunflower2.jpg") as image:
         ImageEnhance.Brightness(image).enhance(1.2).resize((200, 200)).save(root / "test/squashed.jpg")
     return root
 
@@ -77,7 +77,7 @@ def test_a_stray_is_the_first_outlier(audited, data_set):
 
 
 def test_leaks_are_copies_however_edited(audited, data_set):
-    expected = {("exact", "airplanes1"), ("cropped", "sunflower1"), ("squashed", "Motorbikes1")}
+    expected = {("exact", "airplanes1"), ("cropped", "sunflower1"), ("squashed", "sunflower2")}
     assert set(found("leak", audited.audit(data_set / "test", against=data_set / "train"))) == expected
     # A folder inside the audited one is no part of it.
     assert set(found("leak", audited.audit(data_set, against=data_set / "train"))) == expected
