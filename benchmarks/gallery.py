@@ -1,6 +1,6 @@
-"""The gallery's speed, on the 100,000-photo collection of `benchmarks.speed`.
+"""The gallery's speed, on the 100,000-photo collection of `benchmarks.speed` and on 12-megapixel JPEGs.
 
-python -m benchmarks.gallery --data DATA --work SCRATCH
+python -m benchmarks.gallery --data DATA --camera JPEGS --work SCRATCH
 """
 
 import http.client
@@ -11,27 +11,47 @@ import sys
 import threading
 import urllib.request
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, ViewportSize, sync_playwright
 
 from benchmarks.speed import large_collection
 from benchmarks.table import main, row
 from benchmarks.timing import LOOKALIKE, ratio, timed
 from retrieval import Collection
 
-_FRAME_TIMES = """async (step) => {
-  const frame = () => new Promise(requestAnimationFrame), times = [];
-  for (let last = await frame(); times.length < 300; ) {
+_WINDOW: ViewportSize = {"width": 1400, "height": 900}
+_FRAMES = 300
+_PIXELS_A_FRAME = 40
+# Enough to fill the window, and the rows that the wall loads ahead.
+_PHOTOS_A_SCREEN = 49
+
+_FRAME_TIMES = """async ([frames, step]) => {
+  const times = [];
+  let before = await new Promise(requestAnimationFrame);
+  while (times.length < frames) {
     scrollBy(0, step);
-    times.push(-last + (last = await frame()));
+    const now = await new Promise(requestAnimationFrame);
+    times.push(now - before);
+    before = now;
   }
   return times;
+}"""
+_TIME_TO_FILL_THE_SCREEN = """async () => {
+  const isLoaded = (tile) => tile.querySelector("img").naturalWidth > 0;
+  const isInWindow = (tile) => tile.getBoundingClientRect().top < innerHeight;
+  const start = performance.now();
+  document.querySelector("[data-tab=photos]").click();
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, 2));
+    const tiles = [...document.querySelectorAll(".photo")].filter(isInWindow);
+    if (tiles.length > 0 && tiles.every(isLoaded)) return (performance.now() - start) / 1000;
+  }
 }"""
 
 
@@ -83,37 +103,67 @@ def chromium() -> Iterator[Browser]:
         yield browser
 
 
+def _median_seconds(ask: Callable[[int], object]) -> float:
+    return statistics.median(timed(partial(ask, picture)) for picture in range(1, 101))
+
+
+def _compare_searches(path: Path, count: int) -> None:
+    with serving(path) as server, Collection(path) as collection:
+        connection = server.connect()
+        over_http = []
+        in_python = []
+        for _ in range(3):
+            over_http.append(_median_seconds(lambda picture: server.status(connection, f"/api/search?image={picture}")))
+            in_python.append(_median_seconds(collection.search))
+    row(f"Warm search in {count:,} photos: HTTP / Python", ratio(min(over_http), min(in_python)), "at most 1.2x")
+
+
 def search(arguments: Namespace) -> None:
     for count in (1000, 100_000):
-        with serving(path := large_collection(arguments, count)) as server, Collection(path) as collection:
-            connection, times = server.connect(), []
-            for _ in range(3):
-                for ask in (lambda at: server.status(connection, f"/api/search?image={at}"), collection.search):  # noqa: B023
-                    times.append(statistics.median(timed(partial(ask, picture)) for picture in range(1, 101)))
-            row(
-                f"Warm search in {count:,} photos: HTTP / Python",
-                ratio(min(times[::2]), min(times[1::2])),
-                "at most 1.2x",
-            )
+        _compare_searches(large_collection(arguments, count), count)
 
 
 def scrolling(arguments: Namespace) -> None:
     """The synthetic pictures have no pixels, so one real thumbnail stands in for all."""
     with serving(large_collection(arguments, 100_000)) as server, chromium() as browser:
+        thumbnail = arguments.work / "thumbnail.jpg"
         with Collection(arguments.work / "real") as real:
-            real.thumbnail(1, 400).save(thumbnail := arguments.work / "thumbnail.jpg")
-        page = browser.new_page(viewport={"width": 1400, "height": 900})
+            real.thumbnail(1, 400).save(thumbnail)
+        page = browser.new_page(viewport=_WINDOW)
         page.route("**/thumbnail*", lambda route: route.fulfill(path=thumbnail))
-        row(
-            "Seconds until 100,000 photos can be scrolled",
-            timed(lambda: (page.goto(server.address), page.wait_for_selector(".photo"))),
-        )
-        times = sorted(page.evaluate(_FRAME_TIMES, 40))
-        row(
-            "Frame time while scrolling, median and 95th percentile, ms",
-            f"{times[150]:.1f}, {times[285]:.1f}",
-            "smooth",
-        )
+        opening = timed(lambda: (page.goto(server.address), page.wait_for_selector(".photo")))
+        times = page.evaluate(_FRAME_TIMES, [_FRAMES, _PIXELS_A_FRAME])
+    row("Seconds until 100,000 photos can be scrolled", opening)
+    row("Frames a second while scrolling", 1000 / statistics.mean(times), "60")
+    row("Frame time while scrolling, 95th percentile, ms", statistics.quantiles(times, n=20)[-1], "16.7")
+
+
+def _seconds_to_fill_the_screen(page: Page, server: Server) -> float:
+    page.goto(f"{server.address}&view=folders")
+    page.wait_for_selector("main h1")
+    return page.evaluate(_TIME_TO_FILL_THE_SCREEN)
+
+
+def _three_sights(path: Path, browser: Browser) -> tuple[float, float, float]:
+    """The first, the same after reloading, and the same with a new server and a new browser profile."""
+    shutil.rmtree(path / "thumbnails", ignore_errors=True)
+    with serving(path) as server, browser.new_page(viewport=_WINDOW) as page:
+        first = _seconds_to_fill_the_screen(page, server)
+        page.wait_for_function("() => [...document.images].every((image) => image.complete)")
+        reloaded = _seconds_to_fill_the_screen(page, server)
+    with serving(path) as server, browser.new_page(viewport=_WINDOW) as page:
+        return first, reloaded, _seconds_to_fill_the_screen(page, server)
+
+
+def thumbnails(arguments: Namespace) -> None:
+    path = arguments.work / "camera-screen"
+    with Collection(path) as collection:
+        collection.index(sorted(arguments.camera.iterdir())[:_PHOTOS_A_SCREEN], preset="fast")
+    with chromium() as browser:
+        rounds = [_three_sights(path, browser) for _ in range(3)]
+    first, reloaded, restarted = (statistics.median(times) for times in zip(*rounds))
+    row("A screen of 12 MP photos: the first time / after reloading", ratio(first, reloaded), "5x")
+    row("The first time / after a restart, in another browser", ratio(first, restarted), "5x")
 
 
 def errors_under_load(collection: Path, server: Server, folder: Path, pictures: int) -> tuple[int, int]:
@@ -136,7 +186,8 @@ def errors_under_load(collection: Path, server: Server, folder: Path, pictures: 
 
 
 def load(arguments: Namespace) -> None:
-    shutil.rmtree(path := arguments.work / "loaded", ignore_errors=True)
+    path = arguments.work / "loaded"
+    shutil.rmtree(path, ignore_errors=True)
     with Collection(path) as collection, serving(path) as server:
         collection.index(sorted((arguments.data / "holidays").iterdir())[:100])
         requests, failures = errors_under_load(path, server, arguments.data / "ukbench", 90)
@@ -144,4 +195,4 @@ def load(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, {section.__name__: section for section in (search, scrolling, load)}, "data")
+    main(__doc__, {section.__name__: section for section in (search, scrolling, thumbnails, load)}, "data", "camera")

@@ -11,7 +11,7 @@ import pytest
 
 import cli
 from retrieval import Collection
-from retrieval.web.api import Api
+from retrieval.web.api import ROUTES
 from tests.photos import COMMAND
 
 ROOT = Path(__file__).parents[1]
@@ -36,12 +36,12 @@ def test_the_demo_needs_nothing():
     assert "motorcycle_right" in subprocess.check_output([COMMAND, "demo"], text=True).splitlines()[0]
 
 
-def test_every_command_method_and_route_is_documented(collection):
+def test_every_command_method_and_route_is_documented():
     manual = "".join(path.read_text() for path in PAGES.values())
     gallery = PAGES["gallery.md"].read_text()
     assert [name for name in cli.lookalike.commands if f"lookalike {name}" not in manual] == []
     assert [name for name in dir(Collection) if name[0] != "_" and f"`{name}(" not in manual] == []
-    assert [route.path for route in Api(collection).routes() if f" {route.path}`" not in gallery] == []
+    assert [route.path for route in ROUTES if f" {route.path}`" not in gallery] == []
 
 
 def test_links_lead_somewhere():

@@ -15,7 +15,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from benchmarks.gallery import serving
-from retrieval import LookalikeError
+from retrieval import Collection, LookalikeError
 from retrieval.web.server import create_app
 
 TOKEN = "open sesame/é"
@@ -100,3 +100,9 @@ def test_scripts_are_javascript_whatever_the_system_calls_them(stranger, monkeyp
     monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
     assert mimetypes.guess_type("app.js")[0] == "text/plain"
     assert stranger.get("/app.js", params={"token": TOKEN}).headers["content-type"].startswith("text/javascript")
+
+
+def test_no_token_is_written_into_a_folder_of_photos(photos):
+    with pytest.raises(LookalikeError, match="holds photos"):
+        Collection(photos).serve(port=0)
+    assert not (photos / "gallery-token").exists()

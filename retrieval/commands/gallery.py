@@ -15,8 +15,14 @@ if TYPE_CHECKING:
 
 @command()
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 picks a free one.")
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any address but loopback needs a token.")
-@click.option("--token", envvar="LOOKALIKE_TOKEN", show_envvar=True, help="The secret that visitors must bring.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="0.0.0.0 lets other machines in.")
+@click.option(
+    "--token",
+    envvar="LOOKALIKE_TOKEN",
+    show_envvar=True,
+    help="The secret that visitors must bring, in place of the collection's random one. "
+    "Prefer the variable: other users can read a command line.",
+)
 @click.option("--open", "browse", is_flag=True, help="Open it in the browser.")
 def serve(collection: "Collection", as_json: bool, port: int, host: str, token: str | None, browse: bool) -> None:
     """Run the gallery, to browse and search in a browser.

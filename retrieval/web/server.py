@@ -19,8 +19,10 @@ from starlette.types import ASGIApp
 from indexer.errors import LookalikeError, reason_of
 from indexer.progress import log
 from retrieval.api.operations import Operations
-from retrieval.web.api import Api, json_response
-from retrieval.web.guard import Guard
+from retrieval.web.api import ROUTES
+from retrieval.web.calls import json_response
+from retrieval.web.gallery import Gallery
+from retrieval.web.guard import Guard, is_loopback
 from retrieval.web.tokens import choose_token, opened_in_browser
 
 _MEDIA_TYPES = {
@@ -50,7 +52,9 @@ async def _error_response(request: Request, error: Exception) -> Response:
 def create_app(collection: Operations, token: str, host: str = "127.0.0.1") -> ASGIApp:
     page = Mount("/", _PageFiles(directory=Path(__file__).with_name("static"), html=True))
     handlers = dict.fromkeys((HTTPException, LookalikeError), _error_response)
-    return Guard(Starlette(routes=[*Api(collection).routes(), page], exception_handlers=handlers), token)
+    app = Starlette(routes=[*ROUTES, page], exception_handlers=handlers)
+    app.state.gallery = Gallery(collection, is_loopback(host))
+    return Guard(app, token)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -69,7 +73,7 @@ def _name_in_address(host: str) -> str:
 
 
 def serve(collection: Operations, host: str, port: int, token: str | None, browse: bool) -> None:
-    collection.info()  # A damaged or newer collection is refused here, not at each request.
+    collection.outline()  # Creates the collection, or refuses a damaged one or a folder of photos.
     token = choose_token(token, collection.path)
     config = uvicorn.Config(create_app(collection, token, host), log_level="warning", access_log=False, ws="none")
     with _listen(host, port) as listener, suppress(KeyboardInterrupt):

@@ -32,10 +32,9 @@ def choose_token(given: str | None, collection_folder: Path) -> str:
         if len(kept) >= _SHORTEST_TOKEN:
             return kept
     token = secrets.token_urlsafe(24)
-    with suppress(OSError):  # A read-only collection gets a new token at each start.
-        collection_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with open(path, "w", encoding="ascii", opener=_open_privately) as file:
-            file.write(token)
+    # A read-only collection gets a new token at each start.
+    with suppress(OSError), open(path, "w", encoding="ascii", opener=_open_privately) as file:
+        file.write(token)
     return token
 
 
