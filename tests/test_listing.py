@@ -169,6 +169,9 @@ def test_dates_of_sidecars_and_names_belong_to_each_file(collection, tmp_path):
     collection.index()
     assert dates()["a.jpg"] == "2001-02-03"
 
+    collection.index(folder / "a.jpg")
+    assert dates()["a.jpg"] == "2001-02-03"
+
     folder.rename(tmp_path / "away")
     collection.index()
     assert dates()["a.jpg"] == "2001-02-03"
