@@ -1,6 +1,7 @@
 """list and the filters, on a small library whose dates and places are known."""
 
 import base64
+import gzip
 import json
 import os
 import random
@@ -190,3 +191,15 @@ def test_the_shared_samples_of_dates_and_positions(data, collection):
     assert [picture.taken for picture in collection.list(folder="dates")] == ["2007-02-19"] * 12
     for place in ("arezzo", "Italy"):
         assert names(collection.list(place=place)) == ["DSCN0042", "DSCN0021", "DSCN0010"]
+
+
+def test_a_collection_of_format_1_is_filtered_by_what_it_has(tmp_path):
+    packed = Path(__file__).with_name("data") / "format-1.sqlite.gz"
+    (tmp_path / "collection.sqlite").write_bytes(gzip.decompress(packed.read_bytes()))
+    with Collection(tmp_path) as old:
+        before = old.list()
+        assert names(old.list(name="COFFEE", folder="photos")) == ["coffee"]
+        assert old.undated(since=1900) == sum(picture.taken is None for picture in before)
+        assert old.list(place="Italy") == []
+        old.index()  # Its drive is away.
+        assert old.list() == before
