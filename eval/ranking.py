@@ -37,7 +37,7 @@ class _Answer:
 def _hit_lists(collection: Collection, plan: Plan, subjects: list[str], top: int, by_text: bool) -> Iterator[list[Hit]]:
     if by_text:
         return (collection.search(text=subject, top=top) for subject in subjects)
-    return (collection.search(subject, top=top, feature=plan.options.feature) for subject in subjects)
+    return collection.search_many(subjects, top=top, feature=plan.options.feature)
 
 
 def _ask(collection: Collection, plan: Plan, queries: list[Query], top: int, by_text: bool) -> list[_Answer]:

@@ -48,7 +48,7 @@ def score_recall(plan: Plan, data: Annotated) -> Outcome:
     most = plan.recipe.region_count
     results = []
     for count in [*(count for count in _COUNTS if count < most), most]:
-        recall = percent(np.mean(np.less(ranks, count)))
+        recall = percent(sum(rank < count for rank in ranks) / len(ranks))
         details: dict[str, float] = {"objects": len(ranks)}
         results.append(Result(plan.name, f"recall@{count}", recall, len(data.objects), data.complete, details=details))
     return Outcome(results)

@@ -1,10 +1,12 @@
-"""The names that options take. It imports nothing, so that help and completion are instant."""
+"""The names that options take. It imports no library, so that help and completion are instant."""
+
+from indexer import optional_features
 
 PRESET_NAMES = ("fast", "balanced", "best", "paper")
 # What `index --with` adds.
-OPTIONAL_FEATURES = ("text", "ocr")
+OPTIONAL_FEATURES = optional_features.NAMES
 DEVICES = ("auto", "cpu", "cuda")
-FEATURES = ("joined", "resfeats", "da-single", "da-multi", "model")
+FEATURES = ("joined", "resfeats", "da-single", "da-multi", "model", *optional_features.RANKING_NAMES)
 # They open the photos, so a change of preset does not outdate them.
 MAP_METHODS = ("pca-svm", "scnn")
 METHODS = ("linear", "carr", *MAP_METHODS)

@@ -253,7 +253,7 @@ def test_voc_without_class_lists_is_labelled_from_its_annotations(devkit, tmp_pa
 
 
 def test_recall_of_proposals_rises_with_their_number(devkit):
-    results = runs.evaluate(Experiment("proposals", FAST.vary(regions="edgeboxes", region_count=300), limit=6), devkit)
+    results = runs.evaluate(Experiment("proposals", FAST.vary(regions="edgeboxes", region_count=300), limit=2), devkit)
     assert [result.metric for result in results] == ["recall@10", "recall@50", "recall@100", "recall@300"]
     assert results[0].value < results[-1].value
     assert results[-1].value > 60

@@ -26,9 +26,9 @@ _USED_BY = {
 }
 _DEFAULTS = TrainingOptions()
 PAPER_ROUNDS = 2
-_AS_IN_THE_PAPER = {"rounds": PAPER_ROUNDS, "fuse": True, "positive_evidence": False}
+_AS_IN_THE_PAPER: dict[str, float] = {"rounds": PAPER_ROUNDS, "fuse": True, "positive_evidence": False}
 # The next two fix the cost, since cross-validating the loss picks too high a one where classes have few positives.
-_FOR_SEVERAL_LABELS = {"rounds": 3, "fuse": True, "positive_evidence": True, "cost": 1.0}
+_FOR_SEVERAL_LABELS: dict[str, float] = {"rounds": 3, "fuse": True, "positive_evidence": True, "cost": 1.0}
 # Patches have no ready meaning, so their first rounds are weak.
 _FOR_PATCHES = {"rounds": 4, "fuse": False, "positive_evidence": False, "cost": 0.5}
 # Beyond this, CARR's time and memory grow much faster than a linear classifier's.
