@@ -10,6 +10,7 @@ import random
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -22,12 +23,23 @@ from eval.metrics import trapezoid_precision
 from eval.runs import evaluate
 from indexer.boxes import Box, overlaps
 from retrieval import PRESETS, Collection, TrainingOptions
+from retrieval.search.criteria.concept import classes_of, vocabulary
 
 # Caltech's folder names that are not the words a person would type.
 _WORDS = {"Faces": "face", "car_side": "car", "cougar_body": "cougar", "water_lilly": "water lily"}
 # These repeat another class, or are none.
 _LEFT_OUT = ("BACKGROUND_Google", "Faces_easy", "cougar_face", "crocodile_head", "flamingo_head")
 _EDITED_PHOTOS = 100
+# The words for each VOC class that ImageNet has.
+_VOC_CLASSES = {
+    **{name: [name] for name in ("bicycle", "bird", "bottle", "bus", "car", "cat", "chair", "cow", "dog", "horse")},
+    **{name: [name] for name in ("person", "sheep", "sofa", "train")},
+    "aeroplane": ["airplane"],
+    "boat": ["boat", "ship"],
+    "diningtable": ["dining table"],
+    "motorbike": ["motorcycle"],
+    "tvmonitor": ["television", "monitor"],
+}
 
 
 def halves_row(measure: str, values: Sequence[float], target: str = "", keys: Sequence[int] | None = None) -> None:
@@ -127,6 +139,28 @@ def receipts(arguments: Namespace) -> None:
             "Receipts at half size called `copy`",
             [path in [hit.path for hit in hits] for path, hits in zip(scans, found)],
         )
+
+
+def names(arguments: Namespace) -> None:
+    """Of the names that `explain` shows for VOC photos and that belong to a VOC class: is the class in the photo?"""
+    class_of = {}
+    for label, words in _VOC_CLASSES.items():
+        members = [vocabulary()["names"][number] for word in words for number in classes_of(word)]
+        class_of |= dict.fromkeys([*words, *members], label)
+    right = []
+    photos = []
+    is_named = []
+    with _holidays_and_voc(arguments.data) as collection:
+        for number, path in enumerate(_files(arguments.data / "voc2012/JPEGImages")):
+            annotation = ElementTree.parse(arguments.data / f"voc2012/Annotations/{Path(path).stem}.xml")
+            present = {element.text for element in annotation.findall("object/name")}
+            shown = [attribute.name for attribute in collection.explain(path)]
+            labels = [class_of[name] for name in shown if name in class_of]
+            right += [label in present for label in labels]
+            photos += [number] * len(labels)
+            is_named.append(bool(shown))
+    halves_row(f"Shown names of a VOC class that are right, of {len(right)}", right, "85", photos)
+    halves_row("Photos that get a name", is_named)
 
 
 def _overlap(first: Box, second: Box) -> float:
@@ -233,5 +267,5 @@ IN_IMAGENET = [
 ]
 
 if __name__ == "__main__":
-    sections = (same_thing, standard, absent, edits, receipts, boxes, other_presets, words)
+    sections = (same_thing, standard, absent, edits, receipts, names, boxes, other_presets, words)
     main(__doc__, {section.__name__: section for section in sections}, "data")

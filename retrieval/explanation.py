@@ -2,71 +2,65 @@
 
 from collections.abc import Sequence
 
-from indexer.arrays import Array, largest
-from indexer.boxes import Box, in_pixels, telling_regions
-from indexer.features.attributes import Attributes
-from indexer.features.descriptor import Descriptor
-from indexer.features.orientation import Orientation
-from indexer.features.regions import RegionCodes, Regions
+from indexer.arrays import Array
+from indexer.boxes import in_pixels
+from indexer.features.feature_set import FeatureSet
 from indexer.store.store import Store
 from retrieval.describer import DescribedImage, Describer
 from retrieval.images import Located
-from retrieval.search.criteria.concept import vocabulary
+from retrieval.naming import likely_names
 from retrieval.search.results import Attribute
 from retrieval.search.subjects import Subject, Subjects
-from retrieval.verification.pairs import verify
-from retrieval.verification.parts import Part, PartComparison
+from retrieval.verification.comparison import Comparison
+from retrieval.verification.geometry import WHOLE
+from retrieval.verification.parts import Part, PartComparison, area_of, in_tiles
 from retrieval.verification.verdicts import Verdict
 
 MATCHING_REGION = "matching region"
-_FAINTEST = 0.3
 
 
-def _in_pixels(box: Array, image: DescribedImage) -> Box:
-    return in_pixels(box, image.width, image.height)
+def _attribute(
+    name: str, score: float, images: Sequence[DescribedImage], boxes: Sequence[Array], match: str | None = None
+) -> Attribute:
+    box, *others = (in_pixels(one, image.width, image.height) for image, one in zip(images, boxes))
+    return Attribute(name, round(score, 4), box, others[0] if others else None, match)
 
 
-def _verify_part(part: Part, other: Subject) -> Verdict:
-    comparison = PartComparison(part, other.appearance)
+def _verdict(
+    features: FeatureSet, subjects: Subjects, subject: Subject, other: Subject, box: Sequence[int] | None
+) -> Verdict:
+    """If the other image is long, and does not match as a whole, its tiles are asked."""
+    if box is None:
+        part = Part(subject.appearance, WHOLE, subject.appearance)
+        comparison = Comparison(subject.appearance, other.appearance)
+    else:
+        part, _ = subjects.part(subject, box)
+        comparison = PartComparison(part, other.appearance)
     comparison.look_closer()
+    tiles = [] if comparison.verdict().is_match else subjects.tiles(other)
+    if tiles:
+        comparison = in_tiles(part, features, tiles)
+        comparison.look_closer()
     return comparison.verdict()
 
 
-class Explainer:
-    def __init__(self, store: Store, describer: Describer) -> None:
-        self._features = store.features_or_default()
-        self._subjects = Subjects(store, describer, self._features)
-
-    def explain(
-        self, place: Located, other_place: Located | None, box: Sequence[int] | None, top: int
-    ) -> list[Attribute]:
-        subject = self._subjects.one(place)
-        part = None if box is None else self._subjects.part(subject, box)[0]
-        if other_place is None:
-            return self._attributes([subject.image], top)
-        other = self._subjects.one(other_place)
-        verdict = _verify_part(part, other) if part else verify(subject.appearance, other.appearance)
-        regions = []
+def explain(
+    store: Store, describer: Describer, place: Located, other_place: Located | None, box: Sequence[int] | None
+) -> list[Attribute]:
+    features = store.features_or_default()
+    subjects = Subjects(store, describer, features)
+    subject = subjects.one(place)
+    images = [subject.image]
+    areas = [WHOLE if box is None else area_of(box, subject.image.width, subject.image.height)]
+    attributes = []
+    if other_place is not None:
+        other = subjects.one(other_place)
+        images.append(other.image)
+        areas.append(WHOLE)
+        verdict = _verdict(features, subjects, subject, other, box)
         if verdict.box is not None and verdict.other_box is not None:
-            boxes = _in_pixels(verdict.box, subject.image), _in_pixels(verdict.other_box, other.image)
-            regions.append(Attribute(MATCHING_REGION, round(verdict.score, 4), *boxes, verdict.match))
-        return (regions + self._attributes([subject.image, other.image], top))[:top]
-
-    def _boxes(self, image: DescribedImage, classes: Array) -> list[Box]:
-        features = self._features
-        blobs = ([image[features[kind]]] for kind in (Descriptor, RegionCodes, Orientation))
-        regions = Regions(features.recipe, *blobs)
-        chosen = telling_regions(regions.codes("fc3")[0][:, classes].T, regions.boxes[0])
-        return [_in_pixels(box, image) for box in regions.shown_box(0, chosen)]
-
-    def _attributes(self, images: list[DescribedImage], top: int) -> list[Attribute]:
-        attributes = self._features[Attributes]
-        strengths = attributes.decode([image[attributes] for image in images]).min(axis=0)
-        classes = largest(strengths, top)
-        classes = classes[strengths[classes] >= _FAINTEST]
-        if not len(classes):
-            return []
-        return [
-            Attribute(vocabulary()["names"][number], round(float(strengths[number]), 4), *places)
-            for number, *places in zip(classes, *(self._boxes(one, classes) for one in images))
-        ]
+            areas = [verdict.box, verdict.other_box]
+            attributes.append(_attribute(MATCHING_REGION, verdict.score, images, areas, verdict.match))
+    for name in likely_names(features, list(zip(images, areas))):
+        attributes.append(_attribute(name.text, name.probability, images, name.boxes))
+    return attributes

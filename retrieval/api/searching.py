@@ -127,12 +127,12 @@ class SearchingMethods(IndexingMethods):
 
         With `other`, the region in which the two match comes first, if they do. Attributes that they share follow.
         """
-        from retrieval.explanation import Explainer
+        from retrieval.explanation import explain
 
         if top < 1:
             raise LookalikeError(f"top must be 1 or more, not {top}")
-        explainer = Explainer(self._store, self._describer)
-        return explainer.explain(located(image), None if other is None else located(other), box, top)
+        other_place = None if other is None else located(other)
+        return explain(self._store, self._describer, located(image), other_place, box)[:top]
 
     def draw(self, *panels: tuple[ImageInput, Sequence[tuple[str, Box]]], into: StrPath | None = None) -> "Image":
         """Images side by side, each with its named boxes. `into` names a new file to save that in, too."""

@@ -25,13 +25,13 @@ from retrieval.search.criteria.criterion import Criterion
 from retrieval.search.scores import Scores, gathered
 from retrieval.search.verified import SHORTLIST
 from retrieval.verification.appearance import Appearance
-from retrieval.verification.geometry import WHOLE
-from retrieval.verification.parts import Part, PartComparison, within
+from retrieval.verification.parts import Part, PartComparison, in_tiles, within
 from retrieval.verification.shortlist import look_closer_at_the_best
 from retrieval.verification.verdicts import FirstStage, Verdict
 
 # The middle of an object matches best, but the box should show all of it.
 _SIZE_PREFERENCE = 0.1
+_VERIFIED_TILES = 3
 
 
 def _cells(feature: Feature, blobs: Sequence[bytes]) -> Array:
@@ -54,12 +54,13 @@ def _regions(grid: int) -> tuple[Array, Array]:
     return found, boxes.cell_shares(found, grid)
 
 
-class _Place(NamedTuple):
-    """Where a picture is most like the part."""
+class _Tiled(NamedTuple):
+    """A long picture that has its best region in a tile."""
 
-    # As the picture is shown.
+    # That region, as the picture is shown.
     box: Array
-    tile: Tile | None = None
+    # Those that are most like the part.
+    tiles: list[Tile]
 
 
 class BoxCriterion(Criterion):
@@ -80,7 +81,7 @@ class BoxCriterion(Criterion):
         is_sliver = (part.area[2:] - part.area[:2]).min() < 1 / self._grid
         self._vector = enlarged if is_sliver else unit(in_place + enlarged)
         self._scores = gathered([])
-        self._in_tiles: dict[int, _Place] = {}
+        self._in_tiles: dict[int, _Tiled] = {}
         self._verified_boxes: dict[int, Array] = {}
 
     def _best_regions(self, ids: Array, cells: Array) -> Scores:
@@ -92,15 +93,16 @@ class BoxCriterion(Criterion):
         preferred = (cosines * boxes.areas(regions) ** _SIZE_PREFERENCE).argmax(axis=1)
         return Scores(ids, cosines.max(axis=1), regions[preferred])
 
-    def _best_tile(self, tiles: list[Tile]) -> tuple[float, _Place]:
+    def _best_tile(self, tiles: list[Tile]) -> tuple[float, _Tiled]:
         feature = self._cut_out_feature
         cells = _cells(feature, [tile.blobs[feature.key] for tile in tiles])
-        (number,), (cosine,), found = self._best_regions(np.arange(len(tiles)), cells).best(1)
-        assert found is not None
-        tile = tiles[number]
+        best = self._best_regions(np.arange(len(tiles)), cells).best(_VERIFIED_TILES)
+        assert best.boxes is not None
+        best_tiles = [tiles[number] for number in best.ids]
         orientation = self._features[Orientation]
-        (turns,) = orientation.decode([tile.blobs[orientation.key]])
-        return cosine, _Place(within(np.array(tile.box), boxes.turned(found[0], -turns)), tile)
+        (turns,) = orientation.decode([best_tiles[0].blobs[orientation.key]])
+        box = within(np.array(best_tiles[0].box), boxes.turned(best.boxes[0], -turns))
+        return best.values[0], _Tiled(box, best_tiles)
 
     def _raise_by_tiles(self, connection: Transaction, scores: Scores, allowed: Array | None) -> None:
         feature = self._features.get(Tiles)
@@ -128,20 +130,18 @@ class BoxCriterion(Criterion):
         return self._scores._replace(boxes=None)
 
     def verdicts(self, candidates: Mapping[int, Appearance], likeness: Mapping[int, float]) -> dict[int, Verdict]:
-        """Verifies the part in each picture, or in its best tile."""
         comparisons = {}
-        frames = {}
         for picture, candidate in candidates.items():
-            tile = self._in_tiles[picture].tile if picture in self._in_tiles else None
-            if tile:
-                candidate = Appearance(self._features, tile.blobs, tile.width, tile.height)
-            frames[picture] = np.array(tile.box) if tile else WHOLE
-            comparisons[picture] = PartComparison(self._part, candidate, FirstStage(likeness[picture]))
+            first_stage = FirstStage(likeness[picture])
+            if picture in self._in_tiles:
+                comparisons[picture] = in_tiles(self._part, self._features, self._in_tiles[picture].tiles, first_stage)
+            else:
+                comparisons[picture] = PartComparison(self._part, candidate, first_stage)
         look_closer_at_the_best(list(comparisons.values()))
         verdicts = {picture: comparison.verdict() for picture, comparison in comparisons.items()}
         for picture, verdict in verdicts.items():
             if verdict.other_box is not None:
-                self._verified_boxes[picture] = within(frames[picture], verdict.other_box)
+                self._verified_boxes[picture] = verdict.other_box
         return verdicts
 
     def unjudged_strengths(self, likeness: Array) -> Array:

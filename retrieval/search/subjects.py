@@ -8,7 +8,7 @@ from indexer.features.feature import Feature
 from indexer.features.feature_set import FeatureSet
 from indexer.features.fingerprint import Fingerprint
 from indexer.features.local import LocalFeatures
-from indexer.features.tiles import Tiles
+from indexer.features.tiles import Tile, Tiles, tile_boxes
 from indexer.store.store import Store
 from retrieval.describer import DescribedImage, Describer
 from retrieval.images import Located
@@ -30,8 +30,8 @@ class Subjects:
         self._describer = describer
         self._features = features
         # Only a picture that is searched in needs its tiles.
-        wanted = [feature for feature in [*features.of_preset, *more] if not isinstance(feature, Tiles)]
-        self._wanted = list({feature.key: feature for feature in wanted}.values())
+        wanted = [feature for feature in features.of_preset if not isinstance(feature, Tiles)]
+        self._wanted = list({feature.key: feature for feature in [*wanted, *more]}.values())
 
     def _subject(self, place: Located, image: DescribedImage) -> Subject:
         return Subject(place, image, appearance_of(self._store, self._features, image, place))
@@ -43,6 +43,14 @@ class Subjects:
         """In order, and as fast as indexing."""
         for place, image in zip(places, self._describer.describe_many(places, self._wanted)):
             yield image if isinstance(image, UnreadableError) else self._subject(place, image)
+
+    def tiles(self, subject: Subject) -> list[Tile]:
+        """Empty for a picture of ordinary shape."""
+        feature = self._features.get(Tiles)
+        if feature is None or not tile_boxes(subject.image.width, subject.image.height):
+            return []
+        blob = self._describer.describe(subject.place, [feature]).get(feature)
+        return feature.decode([blob])[0] if blob else []
 
     def part(self, subject: Subject, box: Sequence[int]) -> tuple[Part, DescribedImage]:
         """With the features of the part as a picture of its own."""

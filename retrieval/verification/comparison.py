@@ -9,7 +9,7 @@ from indexer.boxes import turned
 from retrieval.verification import copies
 from retrieval.verification.appearance import Appearance
 from retrieval.verification.cells import NO_CELL_MATCH, match_cells
-from retrieval.verification.geometry import NO_ALIGNMENT, WHOLE, Alignment, bounds, moved_box
+from retrieval.verification.geometry import NO_ALIGNMENT, WHOLE, Alignment, bounds, covered_box
 from retrieval.verification.keypoints import match_keypoints
 from retrieval.verification.overlay import Overlay
 from retrieval.verification.verdicts import FirstStage, Verdict, same_strength, score_for, similar_strength
@@ -111,7 +111,8 @@ class Comparison:
             self.copy = copies.by_fingerprints(first, second)
             return
         by_cells = self.cells.alignment
-        if by_cells.inliers >= _ALIGNING_CELLS:
+        self.copy = copies.by_equal_miniatures(first, second)
+        if not self.copy and by_cells.inliers >= _ALIGNING_CELLS:
             self.copy = copies.by_overlay(first, second, by_cells.transform)
         if self.copy or by_cells.inliers >= _SURE_CELLS:
             return
@@ -132,7 +133,7 @@ class Comparison:
 
     def _shared_boxes(self) -> tuple[Array, Array]:
         if self.copy:
-            return moved_box(WHOLE, np.linalg.inv(self.copy.transform)), moved_box(WHOLE, self.copy.transform)
+            return covered_box(np.linalg.inv(self.copy.transform)), covered_box(self.copy.transform)
         alignment = self.alignment
         if alignment.inliers < _ALIGNING_KEYPOINTS:
             return WHOLE, WHOLE

@@ -8,7 +8,7 @@ import numpy as np
 from indexer.arrays import Array, unit
 from indexer.boxes import areas
 from retrieval.verification.appearance import Appearance
-from retrieval.verification.geometry import WHOLE, moved, moved_box
+from retrieval.verification.geometry import covered_box, moved
 from retrieval.verification.overlay import Overlay, blank_share, overlay
 
 # This much of one picture must lie inside the other. Two shots of a far scene may agree too, but only overlap.
@@ -27,7 +27,12 @@ _CORNERS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
 _PAGE_BLANK = 0.6
 _PAGE_LENGTH = 1000
 _ROUGH_PAGE_CONTRADICTION = 0.1
-_PAGE_CONTRADICTION = 0.0005
+_PAGE_CORRELATION = 0.8
+
+# Re-saving moves the grey levels of a miniature by less than this on average, and nowhere by more than that.
+_RESAVED_MEAN = 1.0
+_RESAVED_MOST = 12
+_RESAVED_DESCRIPTORS = 0.85
 
 _FRAME_SIDE = 16
 _FRAME_CORRELATION = 0.6
@@ -89,7 +94,7 @@ def _frames(miniature: Array) -> list[tuple[Array, Array]]:
 
 def _rough_cover(transform: Array) -> float:
     """The share of a picture that the map takes into the other."""
-    return float(areas(moved_box(WHOLE, np.linalg.inv(transform))))
+    return float(areas(covered_box(np.linalg.inv(transform))))
 
 
 def _needed_agreement(transform: Array) -> float:
@@ -100,15 +105,17 @@ def _needed_agreement(transform: Array) -> float:
     return _LEVEL_AGREEMENT if tilt < _LEVEL else _TILTED_AGREEMENT
 
 
-def _pages_agree(inner: Appearance, outer: Appearance, rough: Overlay) -> bool:
-    """Print is too fine for a miniature, so the files are asked if they are there."""
+def _holds_for_pages(inner: Appearance, outer: Appearance, rough: Overlay) -> bool:
+    """Print is too fine for a miniature, so for a page the files are asked, if they are there."""
+    if rough.blank <= _PAGE_BLANK:
+        return True
     if rough.contradiction > _ROUGH_PAGE_CONTRADICTION:
         return False
     page = inner.opened(_PAGE_LENGTH)
     other_page = outer.opened(_PAGE_LENGTH)
     if page is None or other_page is None:
-        return rough.contradiction <= _PAGE_CONTRADICTION
-    return overlay(page, other_page, rough.transform, _PAGE_LENGTH).contradiction <= _PAGE_CONTRADICTION
+        return rough.worst >= _PAGE_CORRELATION
+    return overlay(page, other_page, rough.transform, _PAGE_LENGTH).worst >= _PAGE_CORRELATION
 
 
 def _lying_inside(inner: Appearance, outer: Appearance, transform: Array) -> Overlay | None:
@@ -116,9 +123,18 @@ def _lying_inside(inner: Appearance, outer: Appearance, transform: Array) -> Ove
     result = overlay(inner.miniature, outer.miniature, transform, length)
     if result.cover < _LEAST_COVER or result.agreement < _needed_agreement(result.transform):
         return None
-    if result.blank > _PAGE_BLANK and not _pages_agree(inner, outer, result):
+    return result if _holds_for_pages(inner, outer, result) else None
+
+
+def by_equal_miniatures(first: Appearance, second: Appearance) -> Overlay | None:
+    """The one way to know a copy of a picture with no detail at all, such as fog or a black frame."""
+    differences = np.abs(first.miniature - second.miniature)
+    if differences.mean() > _RESAVED_MEAN or differences.max() > _RESAVED_MOST:
         return None
-    return result
+    if first.descriptor @ second.descriptor < _RESAVED_DESCRIPTORS:
+        return None
+    result = Overlay(np.eye(3), blank=blank_share(first.miniature))
+    return result if _holds_for_pages(first, second, result) else None
 
 
 def by_overlay(first: Appearance, second: Appearance, transform: Array) -> Overlay | None:
@@ -149,7 +165,5 @@ def by_fingerprints(first: Appearance, second: Appearance) -> Overlay | None:
     correlation, transform = _best_way_round(first.fingerprint, second.fingerprint)
     if correlation < _FINGERPRINT_CORRELATION or first.descriptor @ second.descriptor < _FINGERPRINT_DESCRIPTORS:
         return None
-    result = Overlay(transform, 1.0, correlation, 1 - correlation, blank_share(first.fingerprint))
-    if result.blank > _PAGE_BLANK and not _pages_agree(first, second, result):
-        return None
-    return result
+    result = Overlay(transform, agreement=correlation, worst=correlation, blank=blank_share(first.fingerprint))
+    return result if _holds_for_pages(first, second, result) else None

@@ -33,13 +33,18 @@ def moved(points: Array, transform: Array) -> Array:
 
 
 def bounds(points: Array) -> Array:
-    """The box around the points, as far as it lies in the picture."""
-    return np.concatenate([points.min(axis=0), points.max(axis=0)]).clip(0, 1)
+    return np.concatenate([points.min(axis=0), points.max(axis=0)])
 
 
 def moved_box(box: Array, transform: Array) -> Array:
+    """The box around its moved corners, which may reach beyond the picture."""
     left, top, right, bottom = box
     return bounds(moved(np.array([[left, top], [right, top], [right, bottom], [left, bottom]]), transform))
+
+
+def covered_box(transform: Array) -> Array:
+    """What a whole picture covers of the one that the map leads to."""
+    return moved_box(WHOLE, transform).clip(0, 1)
 
 
 def fit_affine(points: Array, other_points: Array, tolerance: float, trials: int) -> tuple[Array, Array]:

@@ -14,6 +14,7 @@ _WINDOW = (11, 11)
 # Variances of detail, in grey levels squared: what compression adds, and from where on a window counts in full.
 _NOISE = 1.5
 _FULL_DETAIL = 40.0
+_SHARP_DETAIL = 60.0
 _AGREEING = 0.8
 _CONTRADICTING = 0.5
 _BEYOND_REFINING = 0.9
@@ -27,12 +28,14 @@ class Overlay(NamedTuple):
     # From the inner picture to the outer one, refined.
     transform: Array
     # The share of the inner picture that lies in the outer one.
-    cover: float
+    cover: float = 1.0
     # The shares of the detailed area where the two agree, and where they plainly differ.
-    agreement: float
-    contradiction: float
+    agreement: float = 1.0
+    contradiction: float = 0.0
+    # The lowest correlation of any window with sharp detail.
+    worst: float = 1.0
     # The share of the inner picture that has its most common brightness, as a page has.
-    blank: float
+    blank: float = 0.0
 
 
 def _to_pixels(image: Array) -> Array:
@@ -86,6 +89,7 @@ def _compare(inner: Array, outer: Array, warp: Array) -> Overlay:
     weights = [(one - _NOISE).clip(0, _FULL_DETAIL) * is_compared for one in (energy, other_energy)]
     # A watermark adds detail and burnt highlights lose some, so it is enough if one picture's detail is in the other.
     agreement = max(_share(correlations > _AGREEING, one) for one in weights)
+    is_sharp = np.maximum(energy, other_energy) * is_compared > _SHARP_DETAIL
     # Tilting leaves black or white corners, which need no counterpart.
     is_fill = (inner < _FILL_RANGE) | (inner > 255 - _FILL_RANGE)
     return Overlay(
@@ -93,6 +97,7 @@ def _compare(inner: Array, outer: Array, warp: Array) -> Overlay:
         cover=float((is_covered | is_fill).mean()),
         agreement=agreement,
         contradiction=_share(correlations < _CONTRADICTING, np.maximum(*weights)),
+        worst=float(correlations[is_sharp].min(initial=1)),
         blank=blank_share(inner),
     )
 
@@ -102,7 +107,7 @@ def overlay(inner: Array, outer: Array, transform: Array, longest: float) -> Ove
     inner, outer = _at_one_scale(inner, outer, transform, longest)
     warp = (_to_pixels(outer) @ transform @ np.linalg.inv(_to_pixels(inner)))[:2].astype(np.float32)
     rough = _compare(inner, outer, warp)
-    if rough.agreement > _BEYOND_REFINING and not rough.contradiction:
+    if min(rough.agreement, rough.worst) > _BEYOND_REFINING:
         return rough
     try:
         _, warp = cv2.findTransformECC(inner, outer, warp, cv2.MOTION_AFFINE, _REFINING, None, 3)

@@ -8,6 +8,8 @@ import numpy as np
 from indexer.arrays import Array
 from indexer.boxes import turned
 from indexer.errors import LookalikeError
+from indexer.features.feature_set import FeatureSet
+from indexer.features.tiles import Tile
 from retrieval.verification.appearance import Appearance
 from retrieval.verification.cells import NO_CELL_MATCH, match_cells
 from retrieval.verification.comparison import Comparison
@@ -46,9 +48,13 @@ def within(frame: Array, box: Array) -> Array:
 class PartComparison(Comparison):
     """The part enlarged finds it where it is large. Its cells in their place find it where it is as small."""
 
-    def __init__(self, part: Part, other: Appearance, first_stage: FirstStage | None = None) -> None:
+    def __init__(
+        self, part: Part, other: Appearance, first_stage: FirstStage | None = None, frame: Array = WHOLE
+    ) -> None:
+        """`frame` is where the other picture lies, if it is a tile of a larger one."""
         super().__init__(part.cut_out, other, first_stage)
         self._part = part
+        self._frame = frame
         self._upright_area = turned(part.area, part.whole.turns)
         self._in_place = NO_CELL_MATCH
         self._is_found_in_place = False
@@ -87,4 +93,15 @@ class PartComparison(Comparison):
         place = self._place()
         if place is None:
             return Verdict(match, score)
-        return Verdict(match, score, self._part.area, turned(place, -self.second.turns))
+        return Verdict(match, score, self._part.area, within(self._frame, turned(place, -self.second.turns)).clip(0, 1))
+
+
+def in_tiles(
+    part: Part, features: FeatureSet, tiles: Sequence[Tile], first_stage: FirstStage | None = None
+) -> PartComparison:
+    """The comparison with the tile in which most cells match."""
+    comparisons = []
+    for tile in tiles:
+        appearance = Appearance(features, tile.blobs, tile.width, tile.height)
+        comparisons.append(PartComparison(part, appearance, first_stage, np.array(tile.box)))
+    return max(comparisons, key=lambda comparison: comparison.cells.support)
