@@ -1,6 +1,6 @@
 """Stored pictures as vectors, and their nearest neighbours among other stored pictures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -30,42 +30,45 @@ def descriptors_of(store: Store, ids: Sequence[int]) -> Array:
 
 
 def similar_pairs(
-    store: Store, queries: Sequence[int], targets: Sequence[int] | None, count: int, min_similarity: float
+    store: Store, queries: Sequence[int], targets: Sequence[int] | None, min_similarities: Sequence[float]
 ) -> Iterator[tuple[int, int]]:
-    """Each query with up to `count` other pictures among `targets`, or among all, the nearest first.
+    """Each query with its nearest other pictures among `targets`, or among all.
 
-    The index proposes. The cut is made on unprojected descriptors, so it does not drift as the collection grows.
+    `min_similarities` has a cut for the nearest, one for the second, and so on. The index proposes, and the cut is
+    made on unprojected descriptors, so it does not drift as the collection grows.
     """
     index = store.indexes.open(store.features().richest_space)
-    query_rows = np.flatnonzero(np.isin(index.ids, queries))
+    # One more, since a picture may find itself.
+    count = len(min_similarities) + 1
     if targets is not None:
         target_rows = np.flatnonzero(np.isin(index.ids, targets))
         target_vectors = index.vectors(target_rows)
         if not len(target_rows):
             return
-    for block in batched(query_rows, _QUERIES_AT_ONCE):
+    for block in batched(np.flatnonzero(np.isin(index.ids, queries)), _QUERIES_AT_ONCE):
         vectors = index.vectors(np.array(block))
-        # One more, since a picture may find itself.
         if targets is None:
-            rows = index.nearest(vectors, count + 1)[1]
+            rows = index.nearest(vectors, count)[1]
         else:
-            rows = target_rows[exact_neighbours(vectors, target_vectors, count + 1)[1]]
-        pairs = []
+            rows = target_rows[exact_neighbours(vectors, target_vectors, count)[1]]
+        cuts = {}
         for query, neighbours in zip(block, rows):
-            others = neighbours[(neighbours != query) & (neighbours >= 0)][:count]
-            pairs += [(int(index.ids[query]), other) for other in index.ids[others].tolist()]
-        yield from _close_pairs(store, pairs, min_similarity)
+            others = neighbours[(neighbours != query) & (neighbours >= 0)]
+            for other, cut in zip(index.ids[others].tolist(), min_similarities):
+                cuts[int(index.ids[query]), other] = cut
+        yield from _close_pairs(store, cuts)
 
 
-def _close_pairs(store: Store, pairs: Sequence[tuple[int, int]], min_similarity: float) -> list[tuple[int, int]]:
+def _close_pairs(store: Store, cuts: Mapping[tuple[int, int], float]) -> Iterator[tuple[int, int]]:
     """The index may still hold removed pictures, which drop out here."""
     space = store.features().richest_space
     vectors: dict[int, Array] = {}
     with store.reading() as connection:
-        for ids, blobs in scan(connection, space.features, space.block, {one for pair in pairs for one in pair}):
+        for ids, blobs in scan(connection, space.features, space.block, {one for pair in cuts for one in pair}):
             vectors.update(zip(ids.tolist(), space.vectors(*blobs)))
-    known = [(first, second) for first, second in pairs if first in vectors and second in vectors]
-    return [(first, second) for first, second in known if vectors[first] @ vectors[second] >= min_similarity]
+    for (first, second), cut in cuts.items():
+        if first in vectors and second in vectors and vectors[first] @ vectors[second] >= cut:
+            yield first, second
 
 
 def verified(store: Store, pairs: Sequence[tuple[int, int]], title: str | None = None) -> list[Verdict]:

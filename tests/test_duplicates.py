@@ -15,7 +15,7 @@ from benchmarks.lookalikes import COPIES, VARIATIONS, invoice, screenshot
 from indexer.decode.source import from_bytes
 from indexer.errors import UnwritableError
 from indexer.store.store import Store
-from retrieval import Collection, LookalikeError
+from retrieval import Collection, LookalikeError, neighbourhood
 from retrieval.duplicates import examiner
 from retrieval.duplicates.comparison import Decoded, compare, may_be_copies
 from retrieval.duplicates.contents import read_contents
@@ -382,3 +382,16 @@ def test_scenes_hold_other_shots_and_have_no_extras(groups_in, shared_collection
     assert [scene.extras for scene in scenes] == [[], []]
     shared_collection.dismiss_duplicates(cups, scenes=True)
     assert len(shared_collection.duplicates(photos, scenes=True)) == 1
+
+
+def test_different_pages_are_no_scene_and_verdicts_are_remembered(groups_in, shared_collection, data, monkeypatch):
+    receipts = sorted((data / "receipts/scans").iterdir())[21:27]
+    folders = [*receipts, data / "faults/documents", data / "faults/edits"]
+    groups_in(*folders)
+    scenes = shared_collection.duplicates(folders, scenes=True)
+    assert [sorted(names(scene.paths)) for scene in scenes] == [
+        [f"meme{number}.jpg" for number in range(4)],
+        sorted(os.listdir(data / "faults/edits")),
+    ]
+    monkeypatch.setattr(neighbourhood, "verify_pairs", None)
+    assert shared_collection.duplicates(folders, scenes=True) == scenes

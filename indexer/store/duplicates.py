@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Boolean, Column, Connection, Float, ForeignKey, Integer, LargeBinary, Table, func, select
+from sqlalchemy import Boolean, Column, Connection, Float, ForeignKey, Integer, LargeBinary, Table, Text, func, select
 
 from indexer.store.catalog import where_in
 from indexer.store.schema import OsText, files, metadata, pictures
@@ -32,6 +32,17 @@ comparisons = Table(
     # Null if the two are different pictures.
     Column("error", Float),
     Column("better", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Whether two pictures show one scene, as judged from the features that `key` stands for.
+scene_matches = Table(
+    "scene_matches",
+    metadata,
+    _picture_column("first", primary_key=True),
+    _picture_column("second", primary_key=True, index=True),
+    Column("key", Text, nullable=False),
+    Column("is_match", Boolean, nullable=False),
     sqlite_with_rowid=False,
 )
 
@@ -70,6 +81,14 @@ class Comparison(NamedTuple):
     better: int
 
 
+class SceneMatch(NamedTuple):
+    """`first` is the lower id."""
+
+    first: int
+    second: int
+    is_match: bool
+
+
 def pictures_with_several_files(connection: Connection) -> list[int]:
     query = select(files.c.picture).where(files.c.picture > 0).group_by(files.c.picture).having(func.count() > 1)
     return list(connection.scalars(query))
@@ -85,20 +104,31 @@ def read_comparisons(connection: Connection, ids: Iterable[int], version: int) -
     return [Comparison(*row) for row in where_in(connection, query, comparisons.c.first, ids)]
 
 
-def put_findings(
-    connection: Connection, inspected: Sequence[Inspection], compared: Sequence[Comparison], version: int
-) -> None:
-    """Pictures that have been removed meanwhile are left out."""
-    ids = {row.picture for row in inspected} | {row.first for row in compared} | {row.second for row in compared}
+def read_scene_matches(connection: Connection, ids: Iterable[int], key: str) -> list[SceneMatch]:
+    query = select(*scene_matches.c[SceneMatch._fields]).where(scene_matches.c.key == key)
+    return [SceneMatch(*row) for row in where_in(connection, query, scene_matches.c.first, ids)]
+
+
+def put_inspections(connection: Connection, rows: Sequence[Inspection], version: int) -> None:
+    _replace(connection, inspections, [{**row._asdict(), "version": version} for row in rows])
+
+
+def put_comparisons(connection: Connection, rows: Sequence[Comparison], version: int) -> None:
+    _replace(connection, comparisons, [{**row._asdict(), "version": version} for row in rows])
+
+
+def put_scene_matches(connection: Connection, rows: Sequence[SceneMatch], key: str) -> None:
+    _replace(connection, scene_matches, [{**row._asdict(), "key": key} for row in rows])
+
+
+def _replace(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Rows of pictures that have been removed meanwhile are left out."""
+    columns = [key.parent.name for key in table.foreign_keys]
+    ids = {row[column] for row in rows for column in columns}
     known = {row.id for row in where_in(connection, select(pictures.c.id), pictures.c.id, ids)}
-    _replace(connection, inspections, [row for row in inspected if row.picture in known], version)
-    _replace(connection, comparisons, [row for row in compared if {row.first, row.second} <= known], version)
-
-
-def _replace(connection: Connection, table: Table, rows: Sequence[Inspection | Comparison], version: int) -> None:
-    if rows:
-        values = [{**row._asdict(), "version": version} for row in rows]
-        connection.execute(table.insert().prefix_with("OR REPLACE"), values)
+    kept = [row for row in rows if all(row[column] in known for column in columns)]
+    if kept:
+        connection.execute(table.insert().prefix_with("OR REPLACE"), kept)
 
 
 def put_keeper(connection: Connection, picture: int, path: str) -> None:

@@ -6,8 +6,8 @@ from indexer.store.store import Store
 from retrieval.audit.results import Finding
 from retrieval.neighbourhood import similar_pairs, verified
 
-_NEIGHBOURS = 3
-_MIN_SIMILARITY = 0.3
+# For a picture's three nearest neighbours in the other set.
+_MIN_SIMILARITIES = (0.3, 0.3, 0.3)
 
 
 def find_leaks(store: Store, files: Mapping[str, int], other_files: Mapping[str, int]) -> list[Finding]:
@@ -15,7 +15,7 @@ def find_leaks(store: Store, files: Mapping[str, int], other_files: Mapping[str,
     ids = set(files.values())
     # For each leaked picture, the score and its twin.
     twins = {picture: (1.0, picture) for picture in ids & other_paths.keys()}
-    pairs = list(similar_pairs(store, sorted(ids - twins.keys()), sorted(other_paths), _NEIGHBOURS, _MIN_SIMILARITY))
+    pairs = list(similar_pairs(store, sorted(ids - twins.keys()), sorted(other_paths), _MIN_SIMILARITIES))
     for (picture, other), verdict in zip(pairs, verified(store, pairs, "Looking for leaks")):
         if verdict.match == "copy":
             twins[picture] = max((verdict.score, other), twins.get(picture, (0.0, 0)))

@@ -106,7 +106,8 @@ class Examiner:
         inspected = [row for row in rows if isinstance(row, tables.Inspection)]
         compared = [row for row in rows if isinstance(row, tables.Comparison)]
         with suppress(UnwritableError), self._store.writing() as connection:
-            tables.put_findings(connection, inspected, compared, _VERSION)
+            tables.put_inspections(connection, inspected, _VERSION)
+            tables.put_comparisons(connection, compared, _VERSION)
 
 
 def _source_of(candidate: Candidate) -> Source:

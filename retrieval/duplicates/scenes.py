@@ -1,45 +1,29 @@
 """Groups the shots and edits of one scene. Every member is a verified match of its group's central picture."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from indexer.store import duplicates as tables
 from indexer.store.store import Store
+from retrieval.duplicates.matches import Matches
 from retrieval.duplicates.results import DuplicateGroup
-from retrieval.neighbourhood import similar_pairs, verified
+from retrieval.neighbourhood import similar_pairs
 from retrieval.pictures import Picture, picture_files
 from retrieval.scope import Scope
 
-_NEIGHBOURS = 5
-_MIN_SIMILARITY = 0.55
+# For a picture's five nearest neighbours. An edit may be unlike its original, and still be nearest to it.
+_MIN_SIMILARITIES = (0.3, 0.55, 0.65, 0.65, 0.65)
 _REASON = "They show one scene. None is a spare copy."
-
-
-class _Matches:
-    """The verified matches of each picture. No pair is verified twice."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._verified: set[tuple[int, int]] = set()
-        self.of: dict[int, set[int]] = defaultdict(set)
-
-    def verify(self, pairs: Iterable[tuple[int, int]], title: str | None = None) -> None:
-        new = sorted({(min(pair), max(pair)) for pair in pairs} - self._verified)
-        self._verified.update(new)
-        for (first, second), verdict in zip(new, verified(self._store, new, title)):
-            if verdict.is_match:
-                self.of[first].add(second)
-                self.of[second].add(first)
 
 
 def find_scenes(store: Store, scope: Scope) -> list[DuplicateGroup]:
     ids = set(scope.described_files(store).values())
     targets = None if scope.is_everything else sorted(ids)
-    pairs = similar_pairs(store, sorted(ids), targets, _NEIGHBOURS, _MIN_SIMILARITY)
-    matches = _Matches(store)
+    pairs = similar_pairs(store, sorted(ids), targets, _MIN_SIMILARITIES)
+    matches = Matches(store, ids)
     matches.verify([pair for pair in pairs if pair[1] in ids], "Verifying matches")
     scenes = list(_scenes(matches))
+    matches.save()
     with store.reading() as connection:
         grouped = {picture for scene in scenes for picture in scene}
         repeated = ids.intersection(tables.pictures_with_several_files(connection))
@@ -55,7 +39,7 @@ def find_scenes(store: Store, scope: Scope) -> list[DuplicateGroup]:
     return sorted(groups, key=lambda group: group.paths[0])
 
 
-def _scenes(matches: _Matches) -> Iterator[set[int]]:
+def _scenes(matches: Matches) -> Iterator[set[int]]:
     """The best connected pictures become centres. A match of a match joins only if it matches the centre too."""
     taken: set[int] = set()
     for centre in sorted(matches.of, key=lambda picture: (-len(matches.of[picture]), picture)):
