@@ -30,6 +30,7 @@ _WORDS = {"Faces": "face", "car_side": "car", "cougar_body": "cougar", "water_li
 # These repeat another class, or are none.
 _LEFT_OUT = ("BACKGROUND_Google", "Faces_easy", "cougar_face", "crocodile_head", "flamingo_head")
 _EDITED_PHOTOS = 100
+_VOC = "voc2012/VOCdevkit/VOC2012"
 # The words for each VOC class that ImageNet has.
 _VOC_CLASSES = {
     **{name: [name] for name in ("bicycle", "bird", "bottle", "bus", "car", "cat", "chair", "cow", "dog", "horse")},
@@ -98,14 +99,14 @@ def other_presets(arguments: Namespace) -> None:
 
 
 def _holidays_and_voc(data: Path, preset: str = "balanced") -> Collection:
-    return indexed(_files(data / "holidays") + _files(data / "voc2012/JPEGImages"), PRESETS[preset], "auto")
+    return indexed(_files(data / "holidays") + _files(data / _VOC / "JPEGImages"), PRESETS[preset], "auto")
 
 
 def absent(arguments: Namespace) -> None:
     """Each VOC photo asks among Holidays and all other VOC photos. Its own file is left out, as in any search."""
     for preset in ("balanced", "fast"):
         with _holidays_and_voc(arguments.data, preset) as collection:
-            firsts = [hits[0] for hits in collection.search_many(arguments.data / "voc2012/JPEGImages", top=1)]
+            firsts = [hits[0] for hits in collection.search_many(arguments.data / _VOC / "JPEGImages", top=1)]
         halves_row(f"Absent photos called `copy` or `same`, `{preset}`", [hit.score > 0.5 for hit in firsts], "1")
         row("Their best score, median", float(np.median([hit.score for hit in firsts])))
 
@@ -151,8 +152,8 @@ def names(arguments: Namespace) -> None:
     photos = []
     is_named = []
     with _holidays_and_voc(arguments.data) as collection:
-        for number, path in enumerate(_files(arguments.data / "voc2012/JPEGImages")):
-            annotation = ElementTree.parse(arguments.data / f"voc2012/Annotations/{Path(path).stem}.xml")
+        for number, path in enumerate(_files(arguments.data / _VOC / "JPEGImages")):
+            annotation = ElementTree.parse(arguments.data / _VOC / f"Annotations/{Path(path).stem}.xml")
             present = {element.text for element in annotation.findall("object/name")}
             shown = [attribute.name for attribute in collection.explain(path)]
             labels = [class_of[name] for name in shown if name in class_of]

@@ -48,7 +48,7 @@ def warm(arguments: Namespace) -> None:
     photos, folder = _library(arguments)
     kinds = {
         "a photo whose scene is there": sorted(photos.glob("*00.jpg")),
-        "a photo that is absent": sorted((arguments.data / "voc2012/JPEGImages").iterdir()),
+        "a photo that is absent": sorted((arguments.data / "voc2012/VOCdevkit/VOC2012/JPEGImages").iterdir()),
     }
     with Collection(folder) as collection:
         for kind, queries in kinds.items():
@@ -62,7 +62,7 @@ def warm(arguments: Namespace) -> None:
 
 def batch(arguments: Namespace) -> None:
     _, folder = _library(arguments)
-    queries = _folder_of(arguments.data / "voc2012/JPEGImages", arguments.work / "queries")
+    queries = _folder_of(arguments.data / "voc2012/VOCdevkit/VOC2012/JPEGImages", arguments.work / "queries")
     fresh = arguments.work / "fresh"
     shutil.rmtree(fresh, ignore_errors=True)
     indexing = ours(fresh, "index", queries)

@@ -37,6 +37,7 @@ def _verdict(
         part, _ = subjects.part(subject, box)
         comparison = PartComparison(part, other.appearance)
     comparison.look_closer()
+    comparison.ask_the_files()
     tiles = [] if comparison.verdict().is_match else subjects.tiles(other)
     if tiles:
         comparison = in_tiles(part, features, tiles)

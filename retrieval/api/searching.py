@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from retrieval.search.query import Search
+    from retrieval.search.subjects import Subject
 
 _SETTINGS = ("top", "match", "min_score", "feature", "box", "copies")
 
@@ -70,6 +71,7 @@ class SearchingMethods(IndexingMethods):
 
     def search_each(self, images: ImageInput | Iterable[ImageInput], **options: Any) -> Iterator[tuple[str, list[Hit]]]:
         """`search_many`, with each query's path, or "-" if it has none. That also names the queries without hits."""
+        from indexer.parallel import parallel_map
         from indexer.sync.scope import photo_files
 
         search = self._search(**options)
@@ -84,14 +86,18 @@ class SearchingMethods(IndexingMethods):
                 in_folders.update(files)
             else:
                 places.append(place)
-        for place, subject in zip(places, search.subjects.many(places)):
+
+        def answer(asked: "tuple[Located, Subject | UnreadableError]") -> tuple[str, list[Hit]]:
+            place, subject = asked
             if not isinstance(subject, UnreadableError):
-                yield subject.image.name, Results(search.hits(subject))
-            elif isinstance(place, str) and place in in_folders:
-                log.warning("Skipped: %s", subject)
-                yield place, Results()
-            else:
+                return subject.image.name, Results(search.hits(subject))
+            if not isinstance(place, str) or place not in in_folders:
                 raise subject
+            log.warning("Skipped: %s", subject)
+            return place, Results()
+
+        asked = zip(places, search.subjects.many(places))
+        yield from parallel_map(answer, asked) if len(places) > 1 else map(answer, asked)
 
     def _search(
         self,

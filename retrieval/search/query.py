@@ -1,6 +1,7 @@
 """Runs queries: picks the criteria, ranks, verifies, and turns pictures into hits."""
 
 import os
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,7 +18,6 @@ from retrieval.describer import Describer
 from retrieval.filters.selection import Selection
 from retrieval.images import Located
 from retrieval.search import verified
-from retrieval.search.by_box import BoxCriterion
 from retrieval.search.criteria.criterion import Criterion
 from retrieval.search.criteria.registry import CRITERIA
 from retrieval.search.results import Hit
@@ -61,7 +61,7 @@ class _Found(NamedTuple):
 
 
 class Search:
-    """Prepares what the queries of a batch share."""
+    """Prepares what the queries of a batch share. Many threads may ask it for hits."""
 
     def __init__(self, store: Store, describer: Describer, query: Query, selection: Selection) -> None:
         self._store = store
@@ -71,6 +71,7 @@ class Search:
         self._space = self._features.space(query.feature)
         self._is_verified = query.feature is None and self._features.get(LocalFeatures) is not None
         self._index: VectorIndex | None = None
+        self._opening = threading.Lock()
         self.subjects = Subjects(store, describer, self._features, self._space.features)
         self._liked = [self.subjects.one(place) for place in query.like]
         self._disliked = [self.subjects.one(place) for place in query.unlike]
@@ -84,12 +85,14 @@ class Search:
         liked = [subject, *self._liked] if subject else self._liked
         box = None
         if subject and self._query.box is not None:
+            from retrieval.search.by_box import BoxCriterion
+
             part, cut_out = self.subjects.part(subject, self._query.box)
             box = BoxCriterion(self._features, subject.image, cut_out, part)
         wholes = self._liked if box else liked
         criteria = [box, *self._word_criteria] if box else self._word_criteria
-        if self._index is None and (wholes or self._disliked):
-            self._index = self._store.indexes.open(self._space)
+        if wholes or self._disliked:
+            self._open_index()
         with self._store.reading() as connection:
             ranking, trust = self._first_stage(connection, wholes, criteria)
             verdicts: dict[int, Verdict] = {}
@@ -110,6 +113,12 @@ class Search:
                     details.update(criterion.details(connection, found.picture))
                 hits.append(Hit(name, rank, found.path, found.score, found.picture, **details))
         return hits
+
+    def _open_index(self) -> None:
+        """Before a transaction begins, since a missing index is built then."""
+        with self._opening:
+            if self._index is None:
+                self._index = self._store.indexes.open(self._space)
 
     def _likeness(self, subjects: Sequence[Subject]) -> Scores:
         assert self._index is not None

@@ -12,7 +12,7 @@ from retrieval.search.scores import Scores
 from retrieval.verification import copies
 from retrieval.verification.appearance import Appearance
 from retrieval.verification.comparison import Comparison
-from retrieval.verification.shortlist import look_closer_at_the_best
+from retrieval.verification.shortlist import ask_the_files_of_the_best, look_closer_at_the_best
 from retrieval.verification.verdicts import SCORE_BANDS, FirstStage, Verdict, score_for, similar_strength
 
 SHORTLIST = 24
@@ -52,6 +52,8 @@ class WholeImageJudge:
             for picture, candidate in candidates.items()
         }
         look_closer_at_the_best(list(comparisons.values()))
+        if len(likeness) <= self.shortlist:
+            ask_the_files_of_the_best(list(comparisons.values()))
         return {picture: comparison.verdict() for picture, comparison in comparisons.items()}
 
     def unjudged_strengths(self, likeness: Array) -> Array:

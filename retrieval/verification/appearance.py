@@ -17,8 +17,9 @@ from indexer.features.patches import Patches
 from retrieval.verification.cells import Cells
 from retrieval.verification.keypoints import Keypoints, find_keypoints
 
-# Keypoints are found on the miniature in its true shape, with the area of a square of this side.
-_KEYPOINT_SIDE = 208
+# Keypoints are found on a picture in its true shape, with the area of a square of this side.
+_MINIATURE_SIDE = 208
+_FILE_SIDE = 400
 _LONGEST_ASPECT = 8
 
 
@@ -26,12 +27,19 @@ def _decoded(miniature: bytes) -> Array:
     return cv2.imdecode(np.frombuffer(miniature, np.uint8), cv2.IMREAD_GRAYSCALE)
 
 
+def _size(side: int, aspect: float) -> tuple[int, int]:
+    stretch = np.clip(aspect, 1 / _LONGEST_ASPECT, _LONGEST_ASPECT) ** 0.5
+    return round(side * stretch), round(side / stretch)
+
+
+def _keypoints_at(grey: Array, size: tuple[int, int]) -> Keypoints:
+    return find_keypoints(cv2.resize(grey, size, interpolation=cv2.INTER_CUBIC))
+
+
 @lru_cache(maxsize=128)
 def _keypoints_of(miniature: bytes, aspect: float) -> Keypoints:
     """Remembered, since a batch of queries meets the same candidates again and again."""
-    stretch = np.clip(aspect, 1 / _LONGEST_ASPECT, _LONGEST_ASPECT) ** 0.5
-    size = (round(_KEYPOINT_SIDE * stretch), round(_KEYPOINT_SIDE / stretch))
-    return find_keypoints(cv2.resize(_decoded(miniature), size, interpolation=cv2.INTER_CUBIC))
+    return _keypoints_at(_decoded(miniature), _size(_MINIATURE_SIDE, aspect))
 
 
 def compared_features(features: FeatureSet) -> tuple[list[Feature], list[Feature]]:
@@ -110,6 +118,13 @@ class Appearance:
     def keypoints(self) -> Keypoints:
         assert self._local
         return _keypoints_of(self._local.miniature, self.aspect)
+
+    @cached_property
+    def file_keypoints(self) -> Keypoints | None:
+        """Four times as many, from the file itself. None if that is away."""
+        size = _size(_FILE_SIDE, self.aspect)
+        grey = self.opened(max(size))
+        return None if grey is None else _keypoints_at(grey.astype(np.uint8), size)
 
     def opened(self, length: int) -> Array | None:
         """Brightness from the file itself, or None if that is away."""

@@ -31,6 +31,8 @@ _ALIGNING_KEYPOINTS = 4
 # Pictures with less resemblance and fewer inliers than these are not worth the cost of keypoints.
 _POSSIBLE_RESEMBLANCE = 0.3
 _POSSIBLE_CELLS = 20
+# Nor are those with less than this worth opening their files.
+_LIKELY_RESEMBLANCE = 0.58
 
 # The log-odds that a candidate is the right one, up to a constant.
 _SUPPORT_WEIGHT = 4.0
@@ -65,7 +67,7 @@ class Comparison:
         self.copy: Overlay | None = None
         self.texture_similarity = float(first.resfeats @ second.resfeats)
         self.patch_similarity = _patch_similarity(first, second)
-        self.likeness, self._trust = first_stage or FirstStage(float(first.descriptor @ second.descriptor))
+        self.likeness, self.trust = first_stage or FirstStage(float(first.descriptor @ second.descriptor))
 
     @property
     def resemblance(self) -> float:
@@ -126,6 +128,15 @@ class Comparison:
         if by_keypoints.inliers >= _ALIGNING_KEYPOINTS:
             self.copy = copies.by_overlay(first, second, by_keypoints.transform)
 
+    def ask_the_files(self) -> None:
+        """A second opinion where the stored evidence is unsure. It finds small overlaps and strong zooms."""
+        if self.copy or self.is_same or not self._has_local_features or self.resemblance < _LIKELY_RESEMBLANCE:
+            return
+        theirs = self.second.file_keypoints
+        ours = theirs and self.first.file_keypoints
+        if ours and theirs:
+            self.keypoints = max(self.keypoints, match_keypoints(ours, theirs), key=lambda found: found.inliers)
+
     @property
     def alignment(self) -> Alignment:
         """The most trusted one."""
@@ -147,9 +158,9 @@ class Comparison:
             strength = (self.copy.agreement + float(self.first.descriptor @ self.second.descriptor)) / 2
         elif self.is_same:
             match = "same"
-            strength = same_strength(self.likeness, self._trust, by_geometry, self.is_aligned)
+            strength = same_strength(self.likeness, self.trust, by_geometry, self.is_aligned)
         else:
-            return Verdict("similar", score_for("similar", similar_strength(self.likeness, self._trust, by_geometry)))
+            return Verdict("similar", score_for("similar", similar_strength(self.likeness, self.trust, by_geometry)))
         box, other_box = self._shared_boxes()
         shown_boxes = turned(box, -self.first.turns), turned(other_box, -self.second.turns)
         return Verdict(match, score_for(match, strength), *shown_boxes)

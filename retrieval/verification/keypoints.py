@@ -11,7 +11,7 @@ import numpy as np
 from indexer.arrays import Array
 from retrieval.verification.geometry import NO_ALIGNMENT, Alignment, fit_affine
 
-_MOST_KEYPOINTS = 500
+_PIXELS_A_KEYPOINT = 86
 _CONTRAST = 0.015
 # Lowe's ratio test, on squared distances.
 _RATIO = 0.81
@@ -34,7 +34,8 @@ class Keypoints(NamedTuple):
 
 
 def find_keypoints(grey: Array) -> Keypoints:
-    found, descriptors = cv2.SIFT_create(_MOST_KEYPOINTS, contrastThreshold=_CONTRAST).detectAndCompute(grey, None)
+    sift = cv2.SIFT_create(grey.size // _PIXELS_A_KEYPOINT, contrastThreshold=_CONTRAST)
+    found, descriptors = sift.detectAndCompute(grey, None)
     if not found:
         return Keypoints(np.empty((0, 2), np.float32), np.empty((0, 2), np.float32), np.empty((0, 128), np.float32))
     size = np.array(grey.shape[::-1], np.float32)

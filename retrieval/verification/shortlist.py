@@ -9,6 +9,14 @@ from retrieval.verification.comparison import Comparison
 _PATIENCE = 2
 
 
+def ask_the_files_of_the_best(comparisons: Sequence[Comparison]) -> None:
+    """Opening two files costs as much as all the rest, so only a candidate that stands out and is alone gets it."""
+    if comparisons and not any(one.copy or one.is_same for one in comparisons):
+        best = max(comparisons, key=lambda one: one.likeness)
+        if best.trust > 0:
+            best.ask_the_files()
+
+
 def look_closer_at_the_best(comparisons: Sequence[Comparison]) -> None:
     """Every match is checked for being a copy. The unsure are looked at, best first, while matches keep coming."""
     unsure = [one for one in comparisons if not one.is_same and one.is_possible]
