@@ -22,7 +22,7 @@ from eval.experiment import Experiment, indexed
 from eval.metrics import trapezoid_precision
 from eval.runs import evaluate
 from indexer.boxes import Box, overlaps
-from retrieval import PRESETS, Collection, TrainingOptions
+from retrieval import PRESETS, Collection, Hit, TrainingOptions
 from retrieval.search.criteria.concept import classes_of, vocabulary
 
 # Caltech's folder names that are not the words a person would type.
@@ -144,7 +144,7 @@ def receipts(arguments: Namespace) -> None:
 
 def names(arguments: Namespace) -> None:
     """Of the names that `explain` shows for VOC photos and that belong to a VOC class: is the class in the photo?"""
-    class_of = {}
+    class_of: dict[str, str] = {}
     for label, words in _VOC_CLASSES.items():
         members = [vocabulary()["names"][number] for word in words for number in classes_of(word)]
         class_of |= dict.fromkeys([*words, *members], label)
@@ -184,8 +184,8 @@ def boxes(arguments: Namespace) -> None:
         if not (folder / path.name).exists():
             scene.save(folder / path.name, quality=90)
     for preset in ("fast", "balanced"):
-        right = []
-        wrong = []
+        right: list[Hit] = []
+        wrong: list[Hit] = []
         with indexed(_files(folder), PRESETS[preset], "auto") as collection:
             for query, (thing, box) in list(places.items())[::5]:
                 for hit in collection.search(query, box=box):

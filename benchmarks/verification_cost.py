@@ -19,8 +19,7 @@ from indexer.features.batch import Batch
 from indexer.features.feature_set import FeatureSet
 from indexer.features.local import LocalFeatures
 from indexer.features.resnet import SUMMARY
-from indexer.runtime.cpu import OnnxEngine, onnx_runtime
-from indexer.runtime.model_cache import exported
+from indexer.runtime.cpu import OnnxEngine, exported, onnx_runtime
 from retrieval import PRESETS, Collection
 
 _PHOTOS = 200

@@ -47,8 +47,8 @@ class _Evidence:
     """What the regions in one part of a picture show."""
 
     def __init__(self, features: FeatureSet, image: DescribedImage, area: Array) -> None:
-        blobs = ([image[features[kind]]] for kind in (Descriptor, RegionCodes, Orientation))
-        regions = Regions(features.recipe, *blobs)
+        descriptor, codes, orientation = (image[features[kind]] for kind in (Descriptor, RegionCodes, Orientation))
+        regions = Regions(features.recipe, [descriptor], [codes], [orientation])
         boxes = turned(regions.boxes[0], -regions.turns[0])
         overlap = overlaps(boxes, area[None])[:, 0]
         shared_area = overlap * (areas(boxes) + areas(area)) / (1 + overlap)
@@ -71,5 +71,5 @@ def likely_names(features: FeatureSet, parts: list[tuple[DescribedImage, Array]]
     is_likely = probabilities >= LIKELY
     classes = len(members)
     is_likely[classes:] &= is_likely[:classes] @ members == 0
-    numbers = sorted(np.flatnonzero(is_likely), key=lambda number: -probabilities[number])
+    numbers = sorted(np.flatnonzero(is_likely).tolist(), key=lambda number: -probabilities[number])
     return [Name(texts[at], min(float(probabilities[at]), 1), [one.box(at) for one in evidence]) for at in numbers]

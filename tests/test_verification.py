@@ -204,3 +204,14 @@ def test_only_the_paper_preset_has_no_local_features():
     assert [name for name, recipe in PRESETS.items() if "local" not in [one.name for one in features_of(recipe)]] == [
         "paper"
     ]
+
+
+def test_the_files_confirm_an_overlap_that_the_miniatures_miss(collection, data, tmp_path):
+    folder = tmp_path / "drive"
+    folder.mkdir()
+    shutil.copy(data / "holidays/128501.jpg", folder)
+    collection.index(folder)
+    query = data / "holidays/128500.jpg"
+    assert collection.search(query)[0].match == "same"
+    shutil.rmtree(folder)
+    assert collection.search(query)[0].match == "similar"

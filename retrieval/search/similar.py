@@ -18,7 +18,7 @@ _DISLIKE = 0.6
 _WIDE_FILTER = 30_000
 # The lead of the nearest picture over the sixth nearest, from where it begins to count to where it is decisive.
 _RUNNER_UP = 5
-_LEAD = (0.12, 0.25)
+_LEAD = (0.15, 0.22)
 
 
 def query_vector(

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 
-import cv2
 import numpy as np
 
 from indexer.arrays import Array, unit
@@ -14,6 +13,7 @@ from indexer.features.fingerprint import Fingerprint
 from indexer.features.local import LocalFeatures, StoredLocal
 from indexer.features.orientation import Orientation
 from indexer.features.patches import Patches
+from indexer.opencv import cv2
 from retrieval.verification.cells import Cells
 from retrieval.verification.keypoints import Keypoints, find_keypoints
 

@@ -15,8 +15,7 @@ from retrieval.verification.overlay import Overlay
 from retrieval.verification.verdicts import FirstStage, Verdict, same_strength, score_for, similar_strength
 
 # Two pictures show the same thing if their resemblance, raised by each matching keypoint, reaches this.
-_SAME_RESEMBLANCE = 0.78
-_TEXTURE_SHARE = 0.65
+_SAME_RESEMBLANCE = 0.8
 _KEYPOINT_GAIN = 0.05
 # RANSAC finds three inliers anywhere.
 _CHANCE_KEYPOINTS = 3
@@ -43,8 +42,8 @@ _SCATTER_WEIGHT = -12.0
 _KEYPOINT_WEIGHT = 0.6
 _MOST_KEYPOINTS = 40
 # Strangers stay below the first, and a copy comes near the second.
-_CHANCE_ODDS = 30.0
-_HIGHEST_ODDS = 70.0
+_CHANCE_ODDS = 35.0
+_HIGHEST_ODDS = 75.0
 
 
 def _patch_similarity(first: Appearance, second: Appearance) -> float:
@@ -72,7 +71,7 @@ class Comparison:
     @property
     def resemblance(self) -> float:
         """High only if subject, light and surroundings all agree, as they do between shots of one occasion."""
-        return _TEXTURE_SHARE * self.texture_similarity + (1 - _TEXTURE_SHARE) * self.patch_similarity
+        return (self.texture_similarity + self.patch_similarity) / 2
 
     @property
     def _telling_keypoints(self) -> int:
@@ -132,10 +131,11 @@ class Comparison:
         """A second opinion where the stored evidence is unsure. It finds small overlaps and strong zooms."""
         if self.copy or self.is_same or not self._has_local_features or self.resemblance < _LIKELY_RESEMBLANCE:
             return
-        theirs = self.second.file_keypoints
-        ours = theirs and self.first.file_keypoints
-        if ours and theirs:
-            self.keypoints = max(self.keypoints, match_keypoints(ours, theirs), key=lambda found: found.inliers)
+        if self.first.file_keypoints is None or self.second.file_keypoints is None:
+            return
+        finer = match_keypoints(self.first.file_keypoints, self.second.file_keypoints)
+        if finer.inliers > self.keypoints.inliers:
+            self.keypoints = finer
 
     @property
     def alignment(self) -> Alignment:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from indexer.arrays import Array, unit
 from indexer.boxes import areas
+from indexer.opencv import cv2
 from retrieval.verification.appearance import Appearance
 from retrieval.verification.geometry import covered_box, moved
 from retrieval.verification.overlay import Overlay, blank_share, overlay

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from indexer.arrays import Array
+from indexer.opencv import cv2
 
 WHOLE = np.array([0, 0, 1, 1], np.float32)
 # Three points always fit an affine map, so only a fourth is evidence.

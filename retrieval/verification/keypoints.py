@@ -5,10 +5,10 @@ Cells match any two faces, or any two bicycles, to some degree. Keypoints do not
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from indexer.arrays import Array
+from indexer.opencv import cv2
 from retrieval.verification.geometry import NO_ALIGNMENT, Alignment, fit_affine
 
 _PIXELS_A_KEYPOINT = 86

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from indexer.arrays import Array
+from indexer.opencv import cv2
 
 _REFINING = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 5e-4)
 _SMALLEST_SIDE = 20
