@@ -170,6 +170,9 @@ def test_one_field_takes_places_dates_names_and_things(page, library):
     expect(first_result(page)).to_contain_text("chelsea")
     search(page, "my cat on the sofa")
     expect(page.locator("main")).to_contain_text("Only “cat” was searched for")
+    page.get_by_label("Why it matched").first.click()
+    expect(page.locator("#why .legend")).to_contain_text("“cat”")
+    page.go_back()
     search(page, "img_0042")
     expect(first_result(page)).to_have_text("IMG_0042.jpg")
     search(page, "asdfghjkl")
@@ -210,11 +213,12 @@ def test_results_come_under_their_verdicts(page, library):
 
 def test_a_box_is_searched_for_and_why_shows_that_part(page, library, screen):
     visit(page, f"image={library.ids['motorcycle_left']}")
+    if screen == "phone":
+        press(page, "Choose a part")
     area = page.locator(".picker").bounding_box()
     middle = (area["x"] + area["width"] / 2, area["y"] + area["height"] / 3)
     corner = (area["x"] + area["width"] + 4, area["y"] + area["height"] + 4)
     if screen == "phone":
-        press(page, "Draw a box around a part")
         drag_finger(page, middle, corner)
     else:
         page.mouse.move(*middle)
@@ -228,15 +232,13 @@ def test_a_box_is_searched_for_and_why_shows_that_part(page, library, screen):
     for figure in page.locator("#why figure").all():
         frame = figure.locator(".frame").bounding_box()
         assert figure.locator(".box:not(.chosen)").first.bounding_box()["x"] > frame["x"] + 0.35 * frame["width"]
-        numbers = [number.bounding_box() for number in figure.locator(".number").all()]
-        for one, other in itertools.combinations(numbers, 2):
-            assert max(abs(one["x"] - other["x"]), abs(one["y"] - other["y"])) >= one["width"]
 
 
 @on_a_phone
 def test_a_finger_scrolls_over_the_photo_and_swipes_to_the_next(page, library):
     visit(page, f"image={library.ids['coffee']}")
-    drag_finger(page, (150, 300), (180, 130))
+    area = page.locator(".picker").bounding_box()
+    drag_finger(page, (area["x"] + 20, area["y"] + area["height"] - 5), (area["x"] + 50, 10))
     page.wait_for_function("() => scrollY > 80")
     assert "box=" not in page.url
     visit(page, f"photo={library.ids['rocket']}")
@@ -473,6 +475,8 @@ def test_predictions_are_ranked_corrected_and_renewed(page, library, pets):
     assert scores == sorted(scores, reverse=True)
     expect(cats.locator(".card", has_text="chelsea0.jpg")).to_contain_text("Your label: cat")
 
+    press(page, "Label more")
+    expect(page.get_by_role("button", name="Label more")).to_have_count(0)
     held = []
     page.route("**/api/classifiers*", lambda route: held.append(route) if route.request.post_data else route.fallback())
     for name in ("astronaut0", "astronaut1"):
@@ -493,6 +497,20 @@ def test_predictions_are_ranked_corrected_and_renewed(page, library, pets):
     expect(page.get_by_label("Name of class 4")).to_have_value("dog")
     press(page, "Close")
     expect(page.locator("main h2.class")).to_have_text(["cup", "kitten", "person", "dog"])
+
+
+@on_a_desktop
+def test_a_wrong_label_comes_first_and_boxes_show_where(page, library, pets):
+    for label, name in (("cat", "chelsea"), ("cup", "coffee"), ("person", "astronaut")):
+        library.collection.label("pets", *library.collection.browse(name=name), add=label)
+    library.collection.label("pets", library.ids["coffee3"], add="cat", only=True)
+    visit(page, "view=predictions&classifier=pets")
+    expect(page.locator("main section h2").first).to_have_text("Labels that may be wrong")
+    expect(page.locator(".card").first).to_contain_text(re.compile("cup.*coffee3.jpg.*Your label: cat"))
+    page.get_by_label("It is cup").first.click()
+    press(page, "Show where, with boxes")
+    expect(section(page, "cup").locator(".box").first).to_be_visible()
+    expect(page.get_by_role("heading", name="Labels that may be wrong")).to_have_count(0)
 
 
 def test_every_view_is_accessible_and_within_reach(page, library, pets, screen):
@@ -590,3 +608,17 @@ def test_contact_sheets_stand_alone(page, library, tmp_path):
     page.goto((tmp_path / "sheet.html").as_uri())
     expect(page.get_by_role("link", name=HOSTILE)).to_be_visible()
     assert page.evaluate("document.images.length > 1 && [...document.images].every((image) => image.naturalWidth > 99)")
+
+
+@on_a_desktop
+def test_why_keeps_its_numbers_apart_where_boxes_coincide(page, library):
+    regions = [{"name": name, "score": 0.9, "box": [10, 10, 200, 100], "query_box": None} for name in "abcd"]
+    answer = {"match": None, "regions": regions, "notes": [], "query": None}
+    page.route("**/api/why*", lambda route: route.fulfill(json=answer))
+    visit(page, f"concept=cat&why={library.ids['chelsea']}")
+    numbers = page.locator("#why figure .number")
+    expect(numbers.last).not_to_have_css("translate", "none")
+    places = [number.bounding_box() for number in numbers.all()]
+    assert len(places) == 4
+    for one, other in itertools.combinations(places, 2):
+        assert abs(one["x"] - other["x"]) >= one["width"]

@@ -6,10 +6,9 @@ from indexer.boxes import Box
 from indexer.decode.source import Source
 from indexer.errors import LookalikeError
 from retrieval.api.operations import Operations
-from retrieval.search.criteria.concept import classes_of, vocabulary
+from retrieval.search.criteria.concept import classes_of
 
 _ATTRIBUTES_CONSIDERED = 50
-_ABOUT_NAMES = "Names of things are the nearest of ImageNet's 1,000 classes."
 
 
 @dataclass(frozen=True)
@@ -29,11 +28,19 @@ class Explanation:
 
 
 def _concept_region(collection: Operations, hit: int | Source, concept: str) -> Region | None:
-    names = {vocabulary()["names"][number] for number in classes_of(concept)}
+    wanted = set(classes_of(concept))
     for attribute in collection.explain(hit, top=_ATTRIBUTES_CONSIDERED):
-        if attribute.name in names:
+        if wanted.intersection(classes_of(attribute.name)):
             return Region(f"“{concept}”", attribute.score, attribute.box)
     return None
+
+
+def _lies_mostly_in(inner: Box, outer: Box) -> bool:
+    x, y, width, height = inner
+    outer_x, outer_y, outer_width, outer_height = outer
+    across = min(x + width, outer_x + outer_width) - max(x, outer_x)
+    down = min(y + height, outer_y + outer_height) - max(y, outer_y)
+    return max(across, 0) * max(down, 0) >= width * height / 2
 
 
 def _add_words(explanation: Explanation, collection: Operations, hit: int | Source, words: str) -> None:
@@ -57,12 +64,12 @@ def _add_shared(
     shared = collection.explain(query, hit, box=box)
     explanation.match = next((one.match for one in shared if one.match), "similar")
     for one in shared:
-        is_geometric = one.match is not None
-        explanation.regions.append(Region(one.name, None if is_geometric else one.score, one.other_box, one.box))
-    if any(one.match is None for one in shared):
-        explanation.notes.append(_ABOUT_NAMES)
-    if not shared:
-        explanation.notes.append("The two are alike as a whole, in colours, textures or layout.")
+        if one.match:
+            explanation.regions.append(Region(one.name, None, one.other_box, one.box))
+        elif box is None or _lies_mostly_in(one.box, box):
+            explanation.regions.append(Region(one.name, one.score, one.other_box, one.box))
+    if not shared and box is None:
+        explanation.notes.append("No single part stands out: the ranking compared the two as wholes.")
 
 
 def explain_hit(

@@ -1,8 +1,8 @@
 // Shows the view that the address asks for, and the overlay on top of it.
 //
 // A view is an async function of { info, signal }. It resolves to { content }, and may add:
-//   filters     those that choose among a picture's files
-//   search      the criteria that Why explains
+//   filters        those that choose among a picture's files
+//   search, hits   the criteria that Why explains, and what they found
 //   ids, layOut(), scrollToPhoto(id, top)   if it keeps only some of its photos on the page
 
 import { parameters, setFilterNames } from "./core/address.js";

@@ -83,7 +83,9 @@ export function boxPicker(photo, initialArea, onChosen) {
   }
 
   function toggleDrawing(event) {
-    event.currentTarget.ariaPressed = picture.classList.toggle("drawing");
+    const isDrawing = picture.classList.toggle("drawing");
+    event.currentTarget.ariaPressed = isDrawing;
+    event.currentTarget.textContent = isDrawing ? "Now drag a box on the photo" : "Choose a part";
   }
 
   picture.classList.add("picker");
@@ -98,7 +100,7 @@ export function boxPicker(photo, initialArea, onChosen) {
   show(area);
   return [
     picture,
-    button("Draw a box around a part", toggleDrawing, {
+    button("Choose a part", toggleDrawing, {
       class: "for-touch",
       "aria-pressed": "false",
     }),

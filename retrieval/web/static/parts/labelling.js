@@ -4,7 +4,7 @@ import { button, byId, h, iconButton, refill } from "../core/dom.js";
 import { colour } from "../core/format.js";
 import { reportError } from "../core/messages.js";
 import { openClasses } from "./classes.js";
-import { labelEvents, loadLabels } from "./labels.js";
+import { announceChange, labelEvents, loadLabels } from "./labels.js";
 
 const STORAGE_KEY = "labelling";
 const bar = byId("labelling");
@@ -96,7 +96,7 @@ export async function showLabelling() {
     const loaded = await loadLabels(name);
     if (session?.name !== name) return;
     labels = loaded;
-    draw();
+    announceChange();
   } catch (error) {
     if (error.status === 400)
       stopLabelling(); // The classifier has been deleted.
@@ -112,7 +112,7 @@ export function startLabelling(name) {
 export function stopLabelling() {
   setSession(null);
   labels = null;
-  draw();
+  announceChange();
 }
 
 export function chooseClass(position) {

@@ -13,7 +13,7 @@ const labelSets = new Map();
 let lastSaved = Promise.resolve();
 let unsaved = 0;
 
-function announce() {
+export function announceChange() {
   labelEvents.dispatchEvent(new Event("change"));
 }
 
@@ -37,7 +37,7 @@ class LabelSet {
     if (this.#changes !== changesBefore) return this.load(); // The answer lacks the latest click.
     this.classifier = classifiers.find((classifier) => classifier.name === this.name);
     this.#labels = labels;
-    announce();
+    announceChange();
     return this;
   }
 
@@ -56,7 +56,7 @@ class LabelSet {
     const kept = this.classifier.multi_label ? before.filter((other) => other !== label) : [];
     this.#labels[id] = isRemoval ? kept : [...kept, label];
     this.#changes += 1;
-    announce();
+    announceChange();
 
     const change = { name: this.name, id: Number(id), [isRemoval ? "remove" : "add"]: label };
     const save = async () => {
@@ -64,7 +64,7 @@ class LabelSet {
         await post("labels", change, { keepalive: true });
       } catch (error) {
         this.#labels[id] = before;
-        announce();
+        announceChange();
         reportError(new Error(`That label was not stored. ${error.message}`));
       }
       unsaved -= 1;
@@ -73,14 +73,14 @@ class LabelSet {
     lastSaved = lastSaved.then(save);
   }
 
-  /** Then shows the new predictions, unless the user has gone on to something else. */
-  async train() {
+  /** Then shows the predictions, unless the user has moved on. No `method` keeps the last one. */
+  async train(method) {
     const startedAt = location.search;
     this.isTraining = true;
-    announce();
+    announceChange();
     try {
       await lastSaved;
-      await post("classifiers", { name: this.name });
+      await post("classifiers", { name: this.name, method });
       const showsPredictions = parameters().get("classifier") === this.name;
       if (showsPredictions || location.search === startedAt) go(predictionsAddress(this.name));
       else toast(`${this.name} is trained. Its predictions are under Classifiers.`);
@@ -88,7 +88,7 @@ class LabelSet {
       reportError(error);
     }
     this.isTraining = false;
-    announce();
+    announceChange();
   }
 }
 

@@ -68,13 +68,20 @@ function legendRow({ name, score }, position) {
   return h("li.row.tight", {}, number(position), h("span", {}, capitalised(name)), strength);
 }
 
+/** A part that only looks alike has no matching region, but the search did find a closest one. */
+function closestPart(view, id, why) {
+  const area = view.hits.find((hit) => String(hit.id) === id)?.box;
+  if (why.match !== "similar" || !view.search.has("box") || !area) return [];
+  return [{ name: "The part that looks most like yours", score: null, box: area }];
+}
+
 async function explanation(view, hit, signal) {
   const [why, photo] = await Promise.all([
     get("why", [...view.search, ["hit", hit]], signal),
     get(`photos/${hit}`, view.filters, signal),
   ]);
   const query = why.query && (await get(`photos/${why.query}`, {}, signal));
-  const regions = why.regions.slice(0, MOST_REGIONS);
+  const regions = [...closestPart(view, hit, why), ...why.regions].slice(0, MOST_REGIONS);
   const areas = regions.map((region) => region.box);
   const sides = [
     query && querySide(query, regions, view.search),

@@ -97,15 +97,26 @@ class Sections {
   }
 }
 
+/** CARR also says where in the photo it sees the class, and takes longer. */
+function methodButton(labels) {
+  const hasBoxes = labels.classifier.method === "carr";
+  const text = hasBoxes ? "Drop the boxes" : "Show where, with boxes";
+  const train = () => labels.train(hasBoxes ? "linear" : "carr");
+  return button(text, train, { disabled: labels.isTraining, title: "Trains it again" });
+}
+
 function header(labels, signal) {
   const { name } = labels;
-  // While the labelling bar is open, it has the buttons.
-  const actions = () =>
-    !isLabelling() && [
-      button("Label more", () => startLabelling(name)),
-      editClassesButton(name),
-      trainButton(labels),
-    ];
+  // While the labelling bar is open, it has these buttons.
+  const labellingActions = () => [
+    button("Label more", () => startLabelling(name)),
+    editClassesButton(name),
+    trainButton(labels),
+  ];
+  const actions = () => [
+    labels.classifier.images > 0 && methodButton(labels),
+    !isLabelling() && labellingActions(),
+  ];
   const title = [h("h1", {}, name), h("p.muted", {}, classifierSummary(labels.classifier))];
   return h("div.row", {}, h("div.grow", {}, title), following("div.row", actions, signal));
 }

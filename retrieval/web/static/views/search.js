@@ -74,7 +74,8 @@ async function visualResults(criteria, filters, signal) {
   const fetchTop = searchFor(criteria, filters, signal);
   const { hits, more } = await loadList("result", PAGE, fetchTop, signal);
   function hitCard(hit) {
-    const score = h("span.score", {}, hit.score.toFixed(2));
+    // The scores of words have no fixed scale, so their heading says more.
+    const score = hit.match && h("span.score", {}, Math.max(0, hit.score).toFixed(2));
     const caption = h("div.row.tight.spread", {}, nameLine(hit), score);
     const line = hit.line && h("q.name", {}, hit.line);
     const lines = [caption, line, !hit.line && refinementButtons(hit, hit.key)];
@@ -86,7 +87,7 @@ async function visualResults(criteria, filters, signal) {
     if (cards.length > 0) sections.push(section(heading, cards));
   }
   const isSure = hits.some((hit) => !DOUBTFUL_VERDICTS.includes(verdictOf(hit)));
-  return { content: [sections, more], count: hits.length, isSure };
+  return { content: [sections, more], hits, isSure };
 }
 
 /** Photos in which the words are written, or whose files they name. */
@@ -100,7 +101,7 @@ async function literalResults(name, heading, fetchTop, signal) {
       hit.line && h("q.name", {}, hit.line),
     );
   const content = hits.length > 0 && [section(heading, hits.map(hitCard)), more];
-  return { content, count: hits.length, isSure: hits.length > 0 };
+  return { content, hits, isSure: hits.length > 0 };
 }
 
 /** Plain words may be written in a photo, name its file, or say what it shows. All are tried. */
@@ -126,7 +127,7 @@ function visualCriteria({ typed, criteria }) {
 }
 
 function verdictNote(lists, criteria) {
-  if (lists.every((list) => list.count === 0)) {
+  if (lists.every((list) => list.hits.length === 0)) {
     return emptyState("Nothing matches", "Try other words, or click a chip to drop it.");
   }
   if (lists.some((list) => list.isSure)) return null;
@@ -160,5 +161,6 @@ export async function searchView(request, info, signal) {
     verdictNote(lists, search),
     lists.map((list) => list.content),
   );
-  return { content: panel ? h("div.split", {}, panel, results) : results, search };
+  const content = panel ? h("div.split", {}, panel, results) : results;
+  return { content, search, hits: lists.flatMap((list) => list.hits) };
 }
