@@ -249,6 +249,7 @@ def test_a_finger_scrolls_over_the_photo_and_swipes_to_the_next(page, library):
     expect(page.locator("#viewer h2")).to_be_in_viewport()
 
 
+@on_a_phone
 def test_new_words_begin_a_new_search_and_a_chip_drops_the_photo(page, library):
     visit(page, f"image={library.ids['coffee']}")
     for mark in ("More like this", "Less like this"):
@@ -263,6 +264,7 @@ def test_new_words_begin_a_new_search_and_a_chip_drops_the_photo(page, library):
     expect(first_result(page)).to_contain_text("chelsea")
 
 
+@on_a_phone
 def test_words_and_filters_apply_together_and_name_the_right_copy(page, library):
     def filter_by(name, value):
         press(page, "Filter")
@@ -380,6 +382,7 @@ def test_an_image_from_outside(page, event):
     expect(first_result(page)).to_have_text("camera.jpg")
 
 
+@on_a_phone
 def test_a_slow_upload_shows_progress_and_gives_way_to_a_later_search(page, library):
     page.route("**/api/uploads*", lambda route: None)
     page.locator("#file").set_input_files(library.folder / "coffee.jpg")
