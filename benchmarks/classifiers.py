@@ -2,7 +2,7 @@
 
 python -m benchmarks.classifiers --data DATA --work SCRATCH [SECTION...]
 
-DATA holds holidays/, ukbench/, voc2012/, flowers102/ and caltech101/. The section `paper` takes about an hour.
+DATA holds holidays/, ukbench/, voc2012/, flowers102/ and caltech101/. The section `paper` takes an hour or more.
 """
 
 import random
@@ -38,7 +38,7 @@ BALANCED = PRESETS["balanced"]
 # The shared pass with the paper's arithmetic: RootSIFT and plain cosine.
 PLAIN = FAST.vary(whiten_attributes=False, layers=())
 ROOT_SIFT = Pooling(normalisation="rootsift")
-# As many as two cores index under the preset `paper` in about an hour.
+# About 270 photos, each of which takes the preset `paper` some 20 seconds of one core.
 PAPER_GROUPS = 100
 
 
@@ -83,6 +83,8 @@ def voc(arguments: Namespace) -> None:
         (_experiment("voc2012", BALANCED, rounds=1), ""),
         (_experiment("voc2012", BALANCED, "linear"), ""),
         (_experiment("voc2012", FAST, feature="da-multi"), ""),
+        (_experiment("voc2012", FAST, feature="da-multi", cost=1), "with C = 1"),
+        (_experiment("voc2012", FAST, refine_layer="fc1", cost=1), "with C = 1"),
         (_experiment("voc2012", FAST, refine_layer="softmax"), ""),
         (_experiment("voc2012", FAST, refine_layer="fc1"), ""),
         (_experiment("voc2012", FAST), "2 above da-multi"),

@@ -394,3 +394,11 @@ def test_real_annotations_give_the_labels_of_the_class_lists(data):
 def test_deep_attributes_keep_their_accuracy_on_holidays(data):
     (result,) = runs.evaluate(Experiment("holidays", FAST, options=TrainingOptions("da-multi")), data / "holidays")
     assert (result.images, result.value > 85) == (547, True)
+
+
+def test_a_model_of_the_users_own_is_what_ranks(shop):
+    recipe = FAST.with_model("resnet18.a1_in1k")
+    result, *_ = runs.evaluate(Experiment("matches", recipe, options=TrainingOptions("model")), shop)
+    assert (result.value, result.setting) == (66.67, "fast with resnet18.a1_in1k: model")
+    with pytest.raises(LookalikeError, match="model has no effect"):
+        plan_of(Experiment("voc2007", recipe, "carr"))
