@@ -131,7 +131,10 @@ def leaks(arguments: Namespace) -> None:
             found = Counter(path.stem.split()[0] for path in listed if path.parent == folder)
             for kind in ("exact", *_EDITS):
                 row(f"{part}: {kind} leaks found, %", 100 * found[kind] / _LEAKS_OF_A_KIND, "98")
-            row(f"{part}: leaks listed that were not planted", f"{len(listed) - found.total()} of {len(listed)}", "1%")
+            # Flowers-102 holds some crops of its own photos, so those that are listed have to be looked at.
+            for name in ("holidays", "flowers102"):
+                count = sum(path.is_relative_to(arguments.data / name) for path in listed)
+                row(f"{part}: leaks listed from {name}, not planted", f"{count} of {len(listed)}", "1% false")
 
 
 def speed(arguments: Namespace) -> None:

@@ -1,13 +1,32 @@
 """Pictures that are in another data set too, as they are or edited."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+import numpy as np
+
+from indexer.arrays import batched
+from indexer.parallel import parallel_map
+from indexer.progress import progress_bar
 from indexer.store.store import Store
 from retrieval.audit.results import Finding
-from retrieval.neighbourhood import similar_pairs, verified
+from retrieval.neighbourhood import similar_pairs
+from retrieval.verification.appearance import Appearance
+from retrieval.verification.comparison import Comparison
+from retrieval.verification.overlay import Overlay
+from retrieval.verification.pairs import stored_appearances
 
-# For a picture's three nearest neighbours in the other set.
-_MIN_SIMILARITIES = (0.3, 0.3, 0.3)
+# For a picture's two nearest neighbours in the other set.
+_MIN_SIMILARITIES = (0.3, 0.8)
+_PAIRS_A_TASK = 64
+# Nearly every copy has one of these, and a closer look costs half as much as indexing a photo.
+_PROMISING_CELLS = 45
+_PROMISING_SIMILARITY = 0.88
+# A data set has many zoomed shots from one standpoint, which a search would call copies. But a camera in the hand
+# tilts a little, so the more the map between two pictures tilts, the more of their detail has to agree.
+_IN_PLACE = 0.004
+_LEVEL = 0.008
+_LEVEL_AGREEMENT = 0.85
+_TILTED_AGREEMENT = 0.995
 
 
 def find_leaks(store: Store, files: Mapping[str, int], other_files: Mapping[str, int]) -> list[Finding]:
@@ -16,12 +35,48 @@ def find_leaks(store: Store, files: Mapping[str, int], other_files: Mapping[str,
     # For each leaked picture, the score and its twin.
     twins = {picture: (1.0, picture) for picture in ids & other_paths.keys()}
     pairs = list(similar_pairs(store, sorted(ids - twins.keys()), sorted(other_paths), _MIN_SIMILARITIES))
-    for (picture, other), verdict in zip(pairs, verified(store, pairs, "Looking for leaks")):
-        if verdict.match == "copy":
-            twins[picture] = max((verdict.score, other), twins.get(picture, (0.0, 0)))
+    scores: list[float | None] = []
+    with progress_bar("Looking for leaks", len(pairs)) as advance:
+        for found in parallel_map(lambda task: _copy_scores(store, task), batched(pairs, _PAIRS_A_TASK)):
+            scores += found
+            advance(len(found))
+    for (picture, other), score in zip(pairs, scores):
+        if score is not None:
+            twins[picture] = max((score, other), twins.get(picture, (0.0, 0)))
     findings = []
     for path, picture in files.items():
         if picture in twins:
             score, twin = twins[picture]
             findings.append(Finding(path, "leak", score, picture, other=other_paths[twin]))
     return findings
+
+
+def _copy_scores(store: Store, pairs: Sequence[tuple[int, int]]) -> list[float | None]:
+    features = store.features()
+    with store.reading() as connection:
+        appearances = stored_appearances(store, features, connection, sorted({one for pair in pairs for one in pair}))
+    return [
+        _copy_score(appearances[first], appearances[second]) if {first, second} <= appearances.keys() else None
+        for first, second in pairs
+    ]
+
+
+def _copy_score(first: Appearance, second: Appearance) -> float | None:
+    """None unless one was made from the other."""
+    comparison = Comparison(first, second)
+    is_promising = (
+        comparison.cells.alignment.inliers >= _PROMISING_CELLS
+        or first.descriptor @ second.descriptor >= _PROMISING_SIMILARITY
+        # An edit can change which way up a picture is taken to be, and then its cells say nothing.
+        or first.turns != second.turns
+    )
+    if is_promising:
+        comparison.look_closer()
+    return comparison.verdict().score if comparison.copy and _is_no_other_shot(comparison.copy) else None
+
+
+def _is_no_other_shot(overlay: Overlay) -> bool:
+    if np.abs(overlay.transform - overlay.transform.round()).max() < _IN_PLACE:
+        return True
+    tilt = np.abs(overlay.transform[:2, :2]).min(axis=1).max()
+    return overlay.agreement >= (_LEVEL_AGREEMENT if tilt < _LEVEL else _TILTED_AGREEMENT)
