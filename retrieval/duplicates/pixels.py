@@ -7,11 +7,11 @@ So the worst tile is measured against the usual error of the tiles that hold det
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from PIL import Image
 
 from indexer.arrays import Array
+from indexer.opencv import cv2
 from retrieval.duplicates.orientations import ORIENTATIONS, Orientation, best_orientation
 
 # A 4K screenshot is compared pixel by pixel. Two larger pictures are both halved.

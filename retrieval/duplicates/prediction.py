@@ -3,11 +3,11 @@
 import io
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from PIL import Image
 
 from indexer.arrays import Array
+from indexer.opencv import cv2
 from retrieval.duplicates.pixels import size_of, tile_peaks
 
 _WINDOW = 256
