@@ -21,8 +21,15 @@ from PIL import Image
 from benchmarks import synthetic
 from benchmarks.table import main, row
 from benchmarks.timing import LOOKALIKE, medians, ours, peak_megabytes, ratio, seconds, timed
+from indexer.arrays import largest, unit
+from indexer.boxes import cell_shares, grid_boxes
+from indexer.features.patches import Patches
+from indexer.features.region_signs import region_signs_space, rough_distances
+from indexer.models.graph import PATCH_GRID
+from indexer.store import features as stored
 from indexer.store.store import Store
 from retrieval import Collection
+from retrieval.search.by_box import CANDIDATE_SHARE
 
 
 def _rclip(arguments: Namespace, folder: Path, query: Path, *options: str) -> float:
@@ -51,7 +58,7 @@ def _compare_indexing(arguments: Namespace, title: str, folder: Path, targets: d
 
 
 def camera(arguments: Namespace) -> None:
-    _compare_indexing(arguments, "12 MP JPEGs", arguments.camera, {"fast": "5x", "balanced": "2.5x"})
+    _compare_indexing(arguments, "12 MP JPEGs", arguments.camera, {"fast": "6x", "balanced": "3x"})
     _compare_searches(
         arguments, "300 photos", arguments.work / f"balanced-{arguments.camera.name}", arguments.camera, "2.5x"
     )
@@ -71,7 +78,7 @@ def _compare_searches(arguments: Namespace, title: str, collection: Path, folder
 
 
 def small(arguments: Namespace) -> None:
-    _compare_indexing(arguments, "640x480 JPEGs", arguments.data / "ukbench", {"fast": "2.5x", "balanced": "ahead"})
+    _compare_indexing(arguments, "640x480 JPEGs", arguments.data / "ukbench", {"fast": "2.5x", "balanced": "2x"})
 
 
 def heic(arguments: Namespace) -> None:
@@ -126,7 +133,7 @@ def library(arguments: Namespace) -> None:
     both, searching, refresh = medians(*timers, rounds=3)
     row("`index` over 100,000 unchanged files: rclip less its search / ours", ratio(both - searching, refresh), "2x")
     with Collection(collection) as opened:
-        row("Disk for each of 100,000 photos, `balanced`, kB", opened.info().bytes / 1e8, "32")
+        row("Disk for each of 100,000 photos, `balanced`, kB", opened.info().bytes / 1e8, "40")
 
 
 def million(arguments: Namespace) -> None:
@@ -176,7 +183,6 @@ def growth(arguments: Namespace) -> None:
     for name, *rest in (
         ("duplicates",),
         ("classify", "any"),
-        ("search", "--box", "900,900,900,900", query),
         ("search", "--concept", "dog"),
         ("search", "--since", "2015", query),
         ("search", "--label", "a", query),
@@ -190,6 +196,53 @@ def growth(arguments: Namespace) -> None:
             f"{ratio(*times)}, {peak_megabytes(sizes[0], name, *rest):.0f} MB",
             "at most 12x",
         )
+
+
+def box(arguments: Namespace) -> None:
+    sizes = [large_collection(arguments, count) for count in (100_000, 1000)]
+    search = ("search", "--box", "900,900,900,900", _outside_query(arguments))
+    row("The first search by box in 100,000 photos, which builds its index, seconds", ours(sizes[0], *search))
+    row("`--box`: 100,000 / 1,000", ratio(*medians(*(partial(ours, path, *search) for path in sizes))), "at most 2x")
+    row(
+        "Share of the full scan's top 10 among the candidates, real photos", _box_recall(arguments.work / "real"), "0.9"
+    )
+
+
+def _box_recall(real: Path) -> float:
+    """Of 200 seeded boxes, with the share of candidates that a large collection gets."""
+    with closing(Store(real)) as store, store.reading() as connection:
+        patches = store.features()[Patches]
+        _, (blobs,) = next(stored.scan(connection, [patches], 10**6))
+    cells = patches.decode(blobs)
+    codes = region_signs_space(patches).vectors(blobs)
+    shares = cell_shares(grid_boxes(540, PATCH_GRID), PATCH_GRID)
+    chance = np.random.default_rng(0)
+    sources = chance.choice(len(cells), 200)
+    queries = unit(np.stack([chance.choice(shares) @ cells[source] for source in sources]))
+    scores = np.stack([(unit(shares @ picture) @ queries.T).max(axis=0) for picture in cells], axis=1)
+    found = []
+    for source, query, exact in zip(sources, queries, scores):
+        exact[source] = -1
+        candidates = largest(-rough_distances(codes, query), round(CANDIDATE_SHARE * len(cells)))
+        found.append(np.isin(largest(exact, 10), candidates).mean())
+    return float(np.mean(found))
+
+
+def copies(arguments: Namespace) -> None:
+    data = min((arguments.data / "ukbench").iterdir()).read_bytes()
+    folders = [arguments.work / f"copies-{count}" for count in (5000, 500)]
+    for folder, count in zip(folders, (5000, 500)):
+        folder.mkdir(exist_ok=True)
+        for number in range(count):
+            (folder / f"{number}.jpg").write_bytes(data)
+    times = medians(*(partial(_first_index, arguments, folder, "balanced") for folder in folders), rounds=3)
+    row("Indexing exact copies: 5,000 / 500", ratio(*times), "at most 12x")
+
+
+def demo(arguments: Namespace) -> None:
+    """The weights are downloaded already."""
+    shutil.rmtree(cache := arguments.work / "empty-cache", ignore_errors=True)
+    row("The first `demo`, seconds", seconds("env", f"LOOKALIKE_CACHE={cache}", LOOKALIKE, "demo"))
 
 
 def start(arguments: Namespace) -> None:
@@ -212,5 +265,5 @@ def huge(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    sections = (camera, small, heic, library, million, growth, start, huge)
+    sections = (camera, small, heic, library, million, growth, box, copies, demo, start, huge)
     main(__doc__, {section.__name__: section for section in sections}, "data", "camera", "rclip")

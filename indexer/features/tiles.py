@@ -23,7 +23,7 @@ from indexer.runtime.engine import Engine
 from indexer.runtime.squares import square
 
 # Just above the screens of phones.
-_LONG_ASPECT = 2.4
+LONG_ASPECT = 2.4
 _TILE_ASPECT = 4 / 3
 _STRIDE = 0.6
 # A picture that would need more gets longer tiles.
@@ -46,7 +46,7 @@ class Tile(msgspec.Struct, array_like=True):
 def tile_boxes(width: int, height: int) -> list[Fractions]:
     """None for a picture of ordinary shape."""
     aspect = max(width, height) / min(width, height)
-    if aspect < _LONG_ASPECT:
+    if aspect < LONG_ASPECT:
         return []
     length = max(_TILE_ASPECT / aspect, 1 / (1 + _STRIDE * (_MOST_TILES - 1)))
     count = min(1 + math.ceil((1 - length) / (_STRIDE * length)), _MOST_TILES)

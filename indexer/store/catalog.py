@@ -66,6 +66,12 @@ def picture_rows(connection: Connection, ids: Iterable[int]) -> dict[int, Row[An
     return {row.id: row for row in where_in(connection, select(pictures), pictures.c.id, ids)}
 
 
+def long_pictures(connection: Connection, aspect: float) -> list[int]:
+    """Those with one side at least this many times the other."""
+    is_long = (pictures.c.width >= aspect * pictures.c.height) | (pictures.c.height >= aspect * pictures.c.width)
+    return list(connection.scalars(select(pictures.c.id).where(is_long)))
+
+
 def ids_of_digests(connection: Connection, digests: Iterable[bytes]) -> dict[bytes, int]:
     rows = where_in(connection, select(pictures.c.digest, pictures.c.id), pictures.c.digest, digests)
     return {row.digest: row.id for row in rows}

@@ -8,15 +8,22 @@ from msgspec.structs import replace
 
 from indexer.choices import check_choice
 from indexer.errors import LookalikeError
+from indexer.features.attributes import Attributes
 from indexer.features.feature import Space
 from indexer.features.feature_set import FeatureSet
 from indexer.features.optional import OPTIONAL
+from indexer.features.patches import Patches
+from indexer.features.region_signs import region_signs_space
+from indexer.features.regions import RegionCodes
+from indexer.features.text import Text
+from indexer.features.top_classes import top_classes_space
 from indexer.locations import StrPath, spellings
 from indexer.presets import DEFAULT_PRESET, PRESETS, Recipe, recipe_for
 from indexer.runtime.engine import uses_cuda
 from indexer.store import catalog, thumbnails
 from indexer.store import features as stored
 from indexer.store.database import Transaction
+from indexer.store.index_building import MAX_EXACT_ROWS
 from indexer.store.settings import Settings, write_settings
 from indexer.store.store import Store
 from indexer.sync.completion import Completion, complete
@@ -43,7 +50,14 @@ def spaces_in_use(store: Store, features: FeatureSet) -> list[Space]:
     """The default one, those of added features, and whichever others someone has searched by."""
     built = store.indexes.keys()
     spaces = [features.space(), *(space for added in [*features.optional, *features.own] for space in added.spaces())]
-    spaces += [space for space in map(features.space, features.space_names) if space.key in built]
+    top_classes = top_classes_space(features[Attributes])
+    region_signs = region_signs_space(features.get(Patches) or features[RegionCodes])
+    others = [*map(features.space, features.space_names), top_classes, region_signs]
+    spaces += [space for space in others if space.key in built]
+    with store.reading() as connection:
+        # Or the first search by concept would have to wait for it.
+        if not features.get(Text) and catalog.count_stored_pictures(connection) > MAX_EXACT_ROWS:
+            spaces.append(top_classes)
     return list({space.key: space for space in spaces}.values())
 
 

@@ -1,25 +1,23 @@
 """Finds a part of an image among the regions of the indexed pictures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from indexer import boxes
-from indexer.arrays import Array, unit
-from indexer.features.feature import Feature
-from indexer.features.feature_set import FeatureSet
+from indexer.arrays import Array, largest, unit
 from indexer.features.orientation import Orientation
 from indexer.features.patches import Patches
-from indexer.features.regions import CELL_GRID, RegionCodes, cell_map
-from indexer.features.tiles import Tile, Tiles, cell_feature
-from indexer.models.graph import PATCH_GRID
-from indexer.models.learned import learned
+from indexer.features.region_signs import grid_of, region_signs_space, rough_distances, whitened_cells
+from indexer.features.regions import RegionCodes
+from indexer.features.tiles import LONG_ASPECT, Tile, Tiles, cell_feature
 from indexer.parallel import parallel_map
 from indexer.store import catalog
 from indexer.store import features as stored
 from indexer.store.database import Transaction
+from indexer.store.store import Store
 from retrieval.describer import DescribedImage
 from retrieval.search.criteria.criterion import Criterion
 from retrieval.search.scores import Scores, gathered
@@ -32,18 +30,10 @@ from retrieval.verification.verdicts import FirstStage, Verdict
 # The middle of an object matches best, but the box should show all of it.
 _SIZE_PREFERENCE = 0.1
 _VERIFIED_TILES = 3
-
-
-def _cells(feature: Feature, blobs: Sequence[bytes]) -> Array:
-    """[pictures, cells, axes], centred and half whitened."""
-    if isinstance(feature, Patches):
-        return feature.decode(blobs)
-    mean, cells = cell_map(blobs)
-    origin = np.concatenate([learned("res5c.origin"), learned("res4f.origin")])
-    spread = np.concatenate([learned("res5c.spread"), learned("res4f.spread")])
-    cells += (mean - origin)[:, None]
-    cells *= spread**-0.5
-    return cells
+# Among more pictures than this, only those with the nearest region signs are scored: a share, and at least so many.
+MAX_SCORED_IN_FULL = 4000
+CANDIDATE_SHARE = 0.02
+LEAST_CANDIDATES = 2000
 
 
 @cache
@@ -68,15 +58,17 @@ class BoxCriterion(Criterion):
 
     shortlist = SHORTLIST
 
-    def __init__(self, features: FeatureSet, whole: DescribedImage, cut_out: DescribedImage, part: Part) -> None:
+    def __init__(self, store: Store, whole: DescribedImage, cut_out: DescribedImage, part: Part) -> None:
+        features = store.features()
+        self._store = store
         self._features = features
         self._part = part
         self._feature = features.get(Patches) or features[RegionCodes]
         self._cut_out_feature = cell_feature(features.recipe.transformer)
-        self._grid = PATCH_GRID if isinstance(self._feature, Patches) else CELL_GRID
+        self._grid = grid_of(self._feature)
         shares = boxes.cell_shares(boxes.turned(part.area, part.whole.turns), self._grid)
-        in_place = unit(shares @ _cells(self._feature, [whole[self._feature]])[0])
-        enlarged = unit(_cells(self._cut_out_feature, [cut_out[self._cut_out_feature]])[0].mean(axis=0))
+        in_place = unit(shares @ whitened_cells(self._feature, [whole[self._feature]])[0])
+        enlarged = unit(whitened_cells(self._cut_out_feature, [cut_out[self._cut_out_feature]])[0].mean(axis=0))
         # A part that is a sliver of a panorama fills less than a cell in its place.
         is_sliver = (part.area[2:] - part.area[:2]).min() < 1 / self._grid
         self._vector = enlarged if is_sliver else unit(in_place + enlarged)
@@ -95,7 +87,7 @@ class BoxCriterion(Criterion):
 
     def _best_tile(self, tiles: list[Tile]) -> tuple[float, _Tiled]:
         feature = self._cut_out_feature
-        cells = _cells(feature, [tile.blobs[feature.key] for tile in tiles])
+        cells = whitened_cells(feature, [tile.blobs[feature.key] for tile in tiles])
         best = self._best_regions(np.arange(len(tiles)), cells).best(_VERIFIED_TILES)
         assert best.boxes is not None
         best_tiles = [tiles[number] for number in best.ids]
@@ -123,11 +115,30 @@ class BoxCriterion(Criterion):
 
         def scored(block: stored.Block) -> Scores:
             ids, (blobs,) = block
-            return self._best_regions(ids, _cells(self._feature, blobs))
+            return self._best_regions(ids, whitened_cells(self._feature, blobs))
 
         self._scores = gathered(parallel_map(scored, stored.scan(connection, [self._feature], 64, allowed)))
         self._raise_by_tiles(connection, self._scores, allowed)
         return self._scores._replace(boxes=None)
+
+    def ranking(self, connection: Transaction, allowed: Array | None) -> Callable[[int], Scores]:
+        """A list that would use more than a quarter of the candidates is scored in full."""
+        total = catalog.count_stored_pictures(connection) if allowed is None else len(allowed)
+        in_full = cache(lambda: self.scores(connection, allowed))
+        if total <= MAX_SCORED_IN_FULL:
+            return in_full().best
+        wanted = max(LEAST_CANDIDATES, int(CANDIDATE_SHARE * total))
+        likely = self.scores(connection, self._candidates(connection, allowed, wanted))
+        return lambda count: (likely if count <= wanted // 4 else in_full()).best(count)
+
+    def _candidates(self, connection: Transaction, allowed: Array | None, count: int) -> Array:
+        """Long pictures are always among them, since the part may lie in a tile."""
+        index = self._store.indexes.open(region_signs_space(self._feature))
+        distances = rough_distances(index.codes, self._vector)
+        rows = np.arange(len(index)) if allowed is None else index.rows_of(allowed)
+        nearest = index.ids[rows[largest(-distances[rows], count)]]
+        candidates = np.union1d(nearest, np.array(catalog.long_pictures(connection, LONG_ASPECT), np.int64))
+        return candidates if allowed is None else np.intersect1d(candidates, allowed)
 
     def verdicts(self, candidates: Mapping[int, Appearance], likeness: Mapping[int, float]) -> dict[int, Verdict]:
         comparisons = {}

@@ -88,7 +88,7 @@ class Search:
             from retrieval.search.by_box import BoxCriterion
 
             part, cut_out = self.subjects.part(subject, self._query.box)
-            box = BoxCriterion(self._features, subject.image, cut_out, part)
+            box = BoxCriterion(self._store, subject.image, cut_out, part)
         wholes = self._liked if box else liked
         criteria = [box, *self._word_criteria] if box else self._word_criteria
         if wholes or self._disliked:
