@@ -101,11 +101,11 @@ def _report_recall(name: str, folder: Path, criterion: str, queries: list[str]) 
     row(f"{name}: share of the full scan's top 10", f"{np.mean(shares):.3f}")
 
 
-def _report_recalls(name: str, folder: Path) -> None:
+def _report_recalls(name: str, folder: Path, concepts: list[str]) -> None:
     _report_recall(f"--text, {name}", folder, "text", _TEXTS.split("; "))
-    _report_recall(f"--concept with text features, {name}", folder, "concept", _CONCEPTS.split())
+    _report_recall(f"--concept with text features, {name}", folder, "concept", concepts)
     with _without_text(folder):
-        _report_recall(f"--concept by attributes, {name}", folder, "concept", _CONCEPTS.split())
+        _report_recall(f"--concept by attributes, {name}", folder, "concept", concepts)
 
 
 def real_recall(arguments: Namespace) -> None:
@@ -114,11 +114,12 @@ def real_recall(arguments: Namespace) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(_real(arguments), folder, ignore=shutil.ignore_patterns("index"))
     with patch.object(index_building, "MAX_EXACT_ROWS", 1000), patch.object(graded, "SHORTLIST", 30):
-        _report_recalls("real photos", folder)
+        _report_recalls("real photos", folder, _CONCEPTS.split())
 
 
 def million_recall(arguments: Namespace) -> None:
-    _report_recalls("a million", _synthetic(arguments, 10**6))
+    """With two concepts only, since a full scan for one takes half a minute."""
+    _report_recalls("a million", _synthetic(arguments, 10**6), _CONCEPTS.split()[:2])
 
 
 if __name__ == "__main__":
