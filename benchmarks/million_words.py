@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -93,7 +94,8 @@ def _report_recall(name: str, folder: Path, criterion: str, queries: list[str]) 
     shares = []
     with Collection(folder) as collection:
         for query in queries:
-            search = partial(collection.search, copies=False, **{criterion: query})
+            words: dict[str, Any] = {criterion: query}
+            search = partial(collection.search, copies=False, **words)
             with patch.object(graded, "MAX_GRADED_IN_FULL", 0):
                 found = {hit.id for hit in search()}
             with patch.object(graded, "MAX_GRADED_IN_FULL", 10**9):

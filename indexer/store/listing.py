@@ -144,8 +144,9 @@ def newest_pictures(connection: Connection, conditions: Sequence[Condition]) -> 
 def count_by_locality(connection: Connection) -> dict[Locality, int]:
     """Pictures, not files."""
     locality = file_details.c.locality
-    query = _meeting([locality.is_not(None)], locality, func.count(files.c.picture.distinct())).group_by(locality)
-    return {parse_locality(row[0]): row[1] for row in connection.execute(query)}
+    count = func.count(files.c.picture.distinct()).label("pictures")
+    query = _meeting([locality.is_not(None)], locality, count).group_by(locality)
+    return {parse_locality(row.locality): row.pictures for row in connection.execute(query)}
 
 
 def folders_with_photos(connection: Connection) -> set[str]:
