@@ -22,8 +22,9 @@ from eval.experiment import Experiment, indexed
 from eval.metrics import trapezoid_precision
 from eval.runs import evaluate
 from indexer.boxes import Box, overlaps
-from retrieval import PRESETS, Collection, Hit, TrainingOptions
+from retrieval import PRESETS, Collection, TrainingOptions
 from retrieval.search.criteria.concept import classes_of, vocabulary
+from retrieval.search.results import Hit
 
 # Caltech's folder names that are not the words a person would type.
 _WORDS = {"Faces": "face", "car_side": "car", "cougar_body": "cougar", "water_lilly": "water lily"}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from benchmarks.edits import EDITS
+from benchmarks.edits import EDITS, in_a_post
 from indexer.features.local import BITS, CELL_CENTRES, StoredLocal
 from indexer.features.registry import features_of
 from indexer.features.tiles import tile_boxes
@@ -215,3 +215,13 @@ def test_the_files_confirm_an_overlap_that_the_miniatures_miss(collection, data,
     assert collection.search(query)[0].match == "same"
     shutil.rmtree(folder)
     assert collection.search(query)[0].match == "similar"
+
+
+def test_two_posts_with_other_photos_are_no_copies(collection, tmp_path):
+    rocket, cat = (in_a_post(photo(name).resize((400, 400)), random.Random(0)) for name in ("rocket", "chelsea"))
+    folder = tmp_path / "posts"
+    folder.mkdir()
+    rocket.save(folder / "rocket.png")
+    cat.save(folder / "cat.png")
+    collection.index(folder, preset="fast")
+    assert names(collection.search(encoded(rocket, quality=60), match="copy")) == ["rocket"]

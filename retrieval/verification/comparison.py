@@ -104,6 +104,10 @@ class Comparison:
         """Whether a closer look could find a match."""
         return self.resemblance >= _POSSIBLE_RESEMBLANCE or self.cells.alignment.inliers >= _POSSIBLE_CELLS
 
+    def lay_frame_on_frame(self) -> None:
+        if self._has_local_features and not self.copy:
+            self.copy = copies.by_frames(self.first, self.second)
+
     def look_closer(self) -> None:
         """Looks for a copy by the cheapest way to align the two first, and finds keypoints only if need be."""
         first = self.first
@@ -115,10 +119,8 @@ class Comparison:
         self.copy = copies.by_equal_miniatures(first, second)
         if not self.copy and by_cells.inliers >= _ALIGNING_CELLS:
             self.copy = copies.by_overlay(first, second, by_cells.transform)
+        self.lay_frame_on_frame()
         if self.copy or by_cells.inliers >= _SURE_CELLS:
-            return
-        self.copy = copies.by_frames(first, second)
-        if self.copy:
             return
         self.keypoints = match_keypoints(first.keypoints, second.keypoints)
         by_keypoints = self.keypoints

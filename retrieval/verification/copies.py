@@ -35,12 +35,16 @@ _RESAVED_MOST = 12
 _RESAVED_DESCRIPTORS = 0.85
 
 _FRAME_SIDE = 16
+# Shares of the picture that margins leave.
+_ANY_MARGINS = 0.95
+_WIDE_MARGINS = 0.7
+_SMALLEST_PHOTO = 0.15
 _FRAME_CORRELATION = 0.6
 _FINGERPRINT_CORRELATION = 0.9
 _FINGERPRINT_DESCRIPTORS = 0.8
 # A line of pixels is a bar or a margin if this share of it has one brightness.
 _FLAT_LINE = 0.7
-_FLAT_RANGE = 3
+_FLAT_RANGE = 8
 
 _QUARTER_TURN = np.array([[0, 1, 0], [-1, 0, 1], [0, 0, 1]])
 _MIRROR = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
@@ -77,19 +81,32 @@ def _busy_rows(image: Array) -> slice:
     return _longest_run((np.abs(image - image[:, :1]) <= _FLAT_RANGE).mean(axis=1) < _FLAT_LINE)
 
 
-def _frames(miniature: Array) -> list[tuple[Array, Array]]:
-    """The whole picture and, if it has bars or a page around it, the photo alone: small, and the map out of each."""
-    side = len(miniature)
+def _photo_within(miniature: Array) -> tuple[Array, Array]:
+    """The picture without the bars or the page around it, if it has any, and the map out of that frame."""
     rows = _busy_rows(miniature)
     columns = _busy_rows(miniature[rows].T)
-    width = columns.stop - columns.start
-    height = rows.stop - rows.start
+    photo = miniature[rows, columns]
+    height, width = photo.shape
+    if min(width, height) < _FRAME_SIDE or photo.size > _ANY_MARGINS * miniature.size:
+        return miniature, np.eye(3)
+    side = len(miniature)
+    return photo, np.array([[width, 0, columns.start], [0, height, rows.start], [0, 0, side]]) / side
+
+
+def _frames(miniature: Array) -> list[tuple[Array, Array]]:
+    """The whole picture and the photo within it, both small, and the map out of each."""
     frames = [(miniature, np.eye(3))]
-    if min(width, height) >= _FRAME_SIDE and width * height < 0.95 * side**2:
-        transform = np.array([[width, 0, columns.start], [0, height, rows.start], [0, 0, side]]) / side
-        frames.append((miniature[rows, columns], transform))
+    photo, out_of_frame = _photo_within(miniature)
+    if photo is not miniature:
+        frames.append((photo, out_of_frame))
     size = (_FRAME_SIDE, _FRAME_SIDE)
     return [(cv2.resize(part, size, interpolation=cv2.INTER_AREA), transform) for part, transform in frames]
+
+
+def has_wide_margins(picture: Appearance) -> bool:
+    """As a photo in a post has. It then looks little like the photo alone."""
+    photo, _ = _photo_within(picture.miniature)
+    return photo.size < _WIDE_MARGINS * picture.miniature.size
 
 
 def _rough_cover(transform: Array) -> float:
@@ -118,10 +135,21 @@ def _holds_for_pages(inner: Appearance, outer: Appearance, rough: Overlay) -> bo
     return overlay(page, other_page, rough.transform, _PAGE_LENGTH).worst >= _PAGE_CORRELATION
 
 
+def _holds_within_margins(inner: Appearance, outer: Appearance, whole: Overlay, length: float) -> bool:
+    """Two posts share their bars and buttons. They are copies only if the photos in them agree too."""
+    photo, out_of_frame = _photo_within(inner.miniature)
+    if not _SMALLEST_PHOTO < photo.size / inner.miniature.size < _ANY_MARGINS:
+        return True
+    result = overlay(photo, outer.miniature, whole.transform @ out_of_frame, length)
+    return result.agreement >= _IN_PLACE_AGREEMENT or result.contradiction <= _ROUGH_PAGE_CONTRADICTION
+
+
 def _lying_inside(inner: Appearance, outer: Appearance, transform: Array) -> Overlay | None:
     length = min(_MINIATURE_LENGTH, 0.8 * min(inner.pixels, outer.pixels) ** 0.5)
     result = overlay(inner.miniature, outer.miniature, transform, length)
     if result.cover < _LEAST_COVER or result.agreement < _needed_agreement(result.transform):
+        return None
+    if not _holds_within_margins(inner, outer, result, length):
         return None
     return result if _holds_for_pages(inner, outer, result) else None
 
@@ -137,15 +165,19 @@ def by_equal_miniatures(first: Appearance, second: Appearance) -> Overlay | None
     return result if _holds_for_pages(first, second, result) else None
 
 
-def by_overlay(first: Appearance, second: Appearance, transform: Array) -> Overlay | None:
-    """Checks a rough map from the first picture to the second."""
+def _either_inside(first: Appearance, second: Appearance, transform: Array) -> Overlay | None:
     inverse = np.linalg.inv(transform)
-    if max(_rough_cover(transform), _rough_cover(inverse)) < _LEAST_ROUGH_COVER:
-        return None
     if _rough_cover(transform) >= _rough_cover(inverse):
         return _lying_inside(first, second, transform)
     result = _lying_inside(second, first, inverse)
-    return result and result._replace(transform=np.linalg.inv(result.transform))
+    return None if result is None else result._replace(transform=np.linalg.inv(result.transform))
+
+
+def by_overlay(first: Appearance, second: Appearance, transform: Array) -> Overlay | None:
+    """Checks a rough map from the first picture to the second."""
+    if max(_rough_cover(transform), _rough_cover(np.linalg.inv(transform))) < _LEAST_ROUGH_COVER:
+        return None
+    return _either_inside(first, second, transform)
 
 
 def by_frames(first: Appearance, second: Appearance) -> Overlay | None:
@@ -157,7 +189,7 @@ def by_frames(first: Appearance, second: Appearance) -> Overlay | None:
             correlation, way_round = _best_way_round(image, other)
             ways.append((correlation, out_of_other_frame @ way_round @ np.linalg.inv(out_of_frame)))
     correlation, transform = max(ways, key=lambda way: way[0])
-    return by_overlay(first, second, transform) if correlation > _FRAME_CORRELATION else None
+    return _either_inside(first, second, transform) if correlation > _FRAME_CORRELATION else None
 
 
 def by_fingerprints(first: Appearance, second: Appearance) -> Overlay | None:

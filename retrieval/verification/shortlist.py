@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from retrieval.verification.comparison import Comparison
+from retrieval.verification.copies import has_wide_margins
 
 # Closer looks stop after this many in a row have found nothing.
 _PATIENCE = 2
@@ -19,10 +20,14 @@ def ask_the_files_of_the_best(comparisons: Sequence[Comparison]) -> None:
 
 def look_closer_at_the_best(comparisons: Sequence[Comparison]) -> None:
     """Every match is checked for being a copy. The unsure are looked at, best first, while matches keep coming."""
-    unsure = [one for one in comparisons if not one.is_same and one.is_possible]
+    query = comparisons[0].first if comparisons else None
+    is_framed = query is not None and query.has_local_features and has_wide_margins(query)
     for comparison in comparisons:
         if comparison.is_same:
             comparison.look_closer()
+        elif is_framed:
+            comparison.lay_frame_on_frame()
+    unsure = [one for one in comparisons if not one.copy and not one.is_same and one.is_possible]
     # Cells miss a turned or much smaller copy, which likeness finds. So the two orders take turns.
     by_odds = sorted(unsure, key=lambda one: -one.log_odds)
     by_likeness = sorted(unsure, key=lambda one: -one.likeness)
