@@ -18,9 +18,9 @@ from retrieval.verification.pairs import stored_appearances
 # For a picture's two nearest neighbours in the other set.
 _MIN_SIMILARITIES = (0.3, 0.8)
 _PAIRS_A_TASK = 64
-# Nearly every copy has one of these, and a closer look costs half as much as indexing a photo.
-_PROMISING_CELLS = 45
-_PROMISING_SIMILARITY = 0.88
+# Nearly every copy has one of these, and a closer look costs as much as indexing a photo.
+_PROMISING_CELLS = 58
+_PROMISING_SIMILARITY = 0.9
 # A data set has many zoomed shots from one standpoint, which a search would call copies. But a camera in the hand
 # tilts a little, so the more the map between two pictures tilts, the more of their detail has to agree.
 _IN_PLACE = 0.004
