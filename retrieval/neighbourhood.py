@@ -1,6 +1,7 @@
-"""Stored pictures as vectors, and their nearest neighbours among other stored pictures."""
+"""Compares stored pictures with each other: as vectors, and pair by pair."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from indexer.progress import progress_bar
 from indexer.store.features import scan
 from indexer.store.neighbours import exact_neighbours
 from indexer.store.store import Store
-from retrieval.verification.pairs import verify_pairs
-from retrieval.verification.verdicts import Verdict
+from retrieval.verification.appearance import Appearance
+from retrieval.verification.pairs import stored_appearances
+
+T = TypeVar("T")
 
 _QUERIES_AT_ONCE = 1024
 _PAIRS_A_TASK = 64
@@ -71,13 +74,25 @@ def _close_pairs(store: Store, cuts: Mapping[tuple[int, int], float]) -> Iterato
             yield first, second
 
 
-def verified(store: Store, pairs: Sequence[tuple[int, int]], title: str | None = None) -> list[Verdict]:
-    """A verdict for each pair, on all cores. With a title, it shows its progress."""
+def judge_pairs(
+    store: Store, pairs: Sequence[tuple[int, int]], judge: Callable[[Appearance, Appearance], T], title: str
+) -> dict[tuple[int, int], T]:
+    """What `judge` says of each pair, on all cores. Pairs with a picture that is gone are left out."""
+    if not pairs:
+        return {}
+    features = store.features()
+
+    def judge_some(some: Sequence[tuple[int, int]]) -> dict[tuple[int, int], T]:
+        with store.reading() as connection:
+            found = stored_appearances(store, features, connection, sorted({one for pair in some for one in pair}))
+        present = [(first, second) for first, second in some if first in found and second in found]
+        return {(first, second): judge(found[first], found[second]) for first, second in present}
+
     if len(pairs) <= _PAIRS_A_TASK:
-        return list(verify_pairs(store, pairs)) if pairs else []
-    verdicts: list[Verdict] = []
-    with progress_bar(title or "", len(pairs) if title else 0) as advance:
-        for found in parallel_map(lambda task: list(verify_pairs(store, task)), batched(pairs, _PAIRS_A_TASK)):
-            verdicts += found
-            advance(len(found))
-    return verdicts
+        return judge_some(pairs)
+    judgements = {}
+    with progress_bar(title, len(pairs)) as advance:
+        for judged in parallel_map(judge_some, batched(pairs, _PAIRS_A_TASK)):
+            judgements.update(judged)
+            advance(len(judged))
+    return judgements

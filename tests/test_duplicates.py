@@ -393,5 +393,11 @@ def test_different_pages_are_no_scene_and_verdicts_are_remembered(groups_in, sha
         [f"meme{number}.jpg" for number in range(4)],
         sorted(os.listdir(data / "faults/edits")),
     ]
-    monkeypatch.setattr(neighbourhood, "verify_pairs", None)
+    monkeypatch.setattr(neighbourhood, "stored_appearances", None)
     assert shared_collection.duplicates(folders, scenes=True) == scenes
+
+
+def test_different_things_of_one_kind_are_no_scene(groups_in, shared_collection, data):
+    planes = sorted((data / "caltech101/airplanes").iterdir())[:8]
+    groups_in(*planes)
+    assert shared_collection.duplicates(planes, scenes=True) == []

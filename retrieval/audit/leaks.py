@@ -1,23 +1,18 @@
 """Pictures that are in another data set too, as they are or edited."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
-from indexer.arrays import batched
-from indexer.parallel import parallel_map
-from indexer.progress import progress_bar
 from indexer.store.store import Store
 from retrieval.audit.results import Finding
-from retrieval.neighbourhood import similar_pairs
+from retrieval.neighbourhood import judge_pairs, similar_pairs
 from retrieval.verification.appearance import Appearance
 from retrieval.verification.comparison import Comparison
 from retrieval.verification.overlay import Overlay
-from retrieval.verification.pairs import stored_appearances
 
 # For a picture's two nearest neighbours in the other set.
 _MIN_SIMILARITIES = (0.3, 0.8)
-_PAIRS_A_TASK = 64
 # Nearly every copy has one of these, and a closer look costs as much as indexing a photo.
 _PROMISING_CELLS = 58
 _PROMISING_SIMILARITY = 0.9
@@ -35,12 +30,7 @@ def find_leaks(store: Store, files: Mapping[str, int], other_files: Mapping[str,
     # For each leaked picture, the score and its twin.
     twins = {picture: (1.0, picture) for picture in ids & other_paths.keys()}
     pairs = list(similar_pairs(store, sorted(ids - twins.keys()), sorted(other_paths), _MIN_SIMILARITIES))
-    scores: list[float | None] = []
-    with progress_bar("Looking for leaks", len(pairs)) as advance:
-        for found in parallel_map(lambda task: _copy_scores(store, task), batched(pairs, _PAIRS_A_TASK)):
-            scores += found
-            advance(len(found))
-    for (picture, other), score in zip(pairs, scores):
+    for (picture, other), score in judge_pairs(store, pairs, _copy_score, "Looking for leaks").items():
         if score is not None:
             twins[picture] = max((score, other), twins.get(picture, (0.0, 0)))
     findings = []
@@ -49,16 +39,6 @@ def find_leaks(store: Store, files: Mapping[str, int], other_files: Mapping[str,
             score, twin = twins[picture]
             findings.append(Finding(path, "leak", score, picture, other=other_paths[twin]))
     return findings
-
-
-def _copy_scores(store: Store, pairs: Sequence[tuple[int, int]]) -> list[float | None]:
-    features = store.features()
-    with store.reading() as connection:
-        appearances = stored_appearances(store, features, connection, sorted({one for pair in pairs for one in pair}))
-    return [
-        _copy_score(appearances[first], appearances[second]) if {first, second} <= appearances.keys() else None
-        for first, second in pairs
-    ]
 
 
 def _copy_score(first: Appearance, second: Appearance) -> float | None:

@@ -13,8 +13,9 @@ from indexer.features.fingerprint import Fingerprint
 from indexer.store import duplicates as tables
 from indexer.store.features import scan
 from indexer.store.store import Store
-from retrieval.neighbourhood import verified
-from retrieval.verification.appearance import compared_features
+from retrieval.neighbourhood import judge_pairs
+from retrieval.verification.appearance import Appearance, compared_features
+from retrieval.verification.comparison import Comparison
 
 # Raised whenever verification, or the test for pages, would come out differently.
 _VERSION = 1
@@ -30,6 +31,16 @@ def _look_like_pages(brightness: Array, colours: Array) -> Array:
     flat_share = (np.abs(brightness - usual[:, None, None]) <= _FLAT_RANGE).mean(axis=(1, 2))
     tint = np.median(np.ptp(colours, axis=3), axis=(1, 2))
     return (flat_share > 0.5) | ((usual > _PAPER_BRIGHTNESS) & (tint < _PAPER_TINT))
+
+
+def _match_of(first: Appearance, second: Appearance) -> str:
+    """Stricter than a search: two flowers or cats of one kind resemble each other, but do not line up."""
+    comparison = Comparison(first, second)
+    if comparison.is_possible:
+        comparison.look_closer()
+    match = comparison.verdict().match
+    can_be_aligned = first.has_local_features and second.has_local_features
+    return "similar" if match == "same" and can_be_aligned and not comparison.is_aligned else match
 
 
 class Matches:
@@ -51,16 +62,16 @@ class Matches:
                 self._pages.update(found[_look_like_pages(*fingerprint.decode(blobs))].tolist())
         self._known = {(row.first, row.second): row.is_match for row in remembered}
 
-    def verify(self, pairs: Iterable[tuple[int, int]], title: str | None = None) -> None:
+    def verify(self, pairs: Iterable[tuple[int, int]]) -> None:
         """Adds those that match to `of`."""
         ordered = {(min(pair), max(pair)) for pair in pairs}
         new = sorted(pair for pair in ordered if pair not in self._known)
-        for pair, verdict in zip(new, verified(self._store, new, title)):
-            is_match = verdict.match == "copy" if self._pages.issuperset(pair) else verdict.is_match
+        for pair, match in judge_pairs(self._store, new, _match_of, "Verifying matches").items():
+            is_match = match == "copy" or (match == "same" and not self._pages.issuperset(pair))
             self._known[pair] = is_match
             self._unsaved.append(tables.SceneMatch(*pair, is_match))
         for first, second in ordered:
-            if self._known[first, second]:
+            if self._known.get((first, second)):
                 self.of[first].add(second)
                 self.of[second].add(first)
 

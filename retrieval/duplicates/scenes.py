@@ -21,7 +21,7 @@ def find_scenes(store: Store, scope: Scope) -> list[DuplicateGroup]:
     targets = None if scope.is_everything else sorted(ids)
     pairs = similar_pairs(store, sorted(ids), targets, _MIN_SIMILARITIES)
     matches = Matches(store, ids)
-    matches.verify([pair for pair in pairs if pair[1] in ids], "Verifying matches")
+    matches.verify([pair for pair in pairs if pair[1] in ids])
     scenes = list(_scenes(matches))
     matches.save()
     with store.reading() as connection:
