@@ -203,9 +203,7 @@ def box(arguments: Namespace) -> None:
     search = ("search", "--box", "900,900,900,900", _outside_query(arguments))
     row("The first search by box in 100,000 photos, which builds its index, seconds", ours(sizes[0], *search))
     row("`--box`: 100,000 / 1,000", ratio(*medians(*(partial(ours, path, *search) for path in sizes))), "at most 2x")
-    row(
-        "The full scan's top 10 among the candidates, real photos", _box_recall(arguments.work / "real"), "0.9"
-    )
+    row("The full scan's top 10 among the candidates, real photos", _box_recall(arguments.work / "real"), "0.9")
 
 
 def _box_recall(real: Path) -> float:

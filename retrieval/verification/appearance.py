@@ -114,12 +114,12 @@ class Appearance:
         assert self._local
         return _decoded(self._local.miniature).astype(np.float32)
 
-    @cached_property
+    @property
     def keypoints(self) -> Keypoints:
+        """No `cached_property`: in Python 3.11 that would let only one thread find keypoints at a time."""
         assert self._local
         return _keypoints_of(self._local.miniature, self.aspect)
 
-    @cached_property
     def file_keypoints(self) -> Keypoints | None:
         """Four times as many, from the file itself. None if that is away."""
         size = _size(_FILE_SIDE, self.aspect)

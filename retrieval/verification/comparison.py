@@ -133,9 +133,11 @@ class Comparison:
         """A second opinion where the stored evidence is unsure. It finds small overlaps and strong zooms."""
         if self.copy or self.is_same or not self._has_local_features or self.resemblance < _LIKELY_RESEMBLANCE:
             return
-        if self.first.file_keypoints is None or self.second.file_keypoints is None:
+        keypoints = self.first.file_keypoints()
+        other_keypoints = None if keypoints is None else self.second.file_keypoints()
+        if keypoints is None or other_keypoints is None:
             return
-        finer = match_keypoints(self.first.file_keypoints, self.second.file_keypoints)
+        finer = match_keypoints(keypoints, other_keypoints)
         if finer.inliers > self.keypoints.inliers:
             self.keypoints = finer
 

@@ -1,7 +1,5 @@
 """Whether two pictures were made from one: then one lies inside the other, and their fine detail agrees."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from indexer.arrays import Array, unit
@@ -48,24 +46,23 @@ _FLAT_RANGE = 8
 
 _QUARTER_TURN = np.array([[0, 1, 0], [-1, 0, 1], [0, 0, 1]])
 _MIRROR = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
+# The eight ways to lay a square down.
+_WAYS_ROUND = [
+    np.linalg.matrix_power(_QUARTER_TURN, turns) @ side for side in (np.eye(3), _MIRROR) for turns in range(4)
+]
 
 
-def _turned_and_mirrored(image: Array) -> Iterator[tuple[Array, Array]]:
-    """The eight ways to lay a square down, each with the map that leads there."""
-    for side, transform in ((image, np.eye(3)), (image[:, ::-1], _MIRROR)):
-        for turns in range(4):
-            yield np.rot90(side, turns), np.linalg.matrix_power(_QUARTER_TURN, turns) @ transform
-
-
-def _edges(image: Array) -> Array:
-    return unit(np.concatenate([np.diff(image, axis=axis).ravel() for axis in (0, 1)]))
+def _edges(images: Array) -> Array:
+    """[images, edges], as unit vectors."""
+    return unit(np.hstack([np.diff(images, axis=axis).reshape(len(images), -1) for axis in (1, 2)]))
 
 
 def _best_way_round(image: Array, other: Array) -> tuple[float, Array]:
     """The highest correlation of two small squares' edges, and the map that gives it."""
-    edges = _edges(other)
-    ways = [(float(_edges(version) @ edges), transform) for version, transform in _turned_and_mirrored(image)]
-    return max(ways, key=lambda way: way[0])
+    versions = [np.rot90(side, turns) for side in (image, image[:, ::-1]) for turns in range(4)]
+    edges = _edges(np.stack([*versions, other]))
+    correlations = edges[:-1] @ edges[-1]
+    return float(correlations.max()), _WAYS_ROUND[correlations.argmax()]
 
 
 def _longest_run(is_set: Array) -> slice:
