@@ -3,7 +3,7 @@
 python -m benchmarks.search_quality --data DATA --work SCRATCH
 
 DATA holds holidays/, ukbench/, products/, night/, streets/, voc2012/, receipts/ and caltech101/.
-A row with two figures gives first the even queries, which chose the weights and thresholds, then the odd ones.
+A row with two figures gives first the even queries, on which the weights were fitted, then the odd ones.
 """
 
 import random
