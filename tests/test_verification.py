@@ -11,13 +11,11 @@ from benchmarks.edits import EDITS, in_a_post
 from indexer.features.local import BITS, CELL_CENTRES, StoredLocal
 from indexer.features.registry import features_of
 from indexer.features.tiles import tile_boxes
-from indexer.store.store import Store
 from retrieval import PRESETS, LookalikeError
 from retrieval.search import verified
 from retrieval.verification.cells import Cells, hamming_distances, match_cells
 from retrieval.verification.geometry import moved
 from retrieval.verification.keypoints import find_keypoints, match_keypoints
-from retrieval.verification.pairs import verify_pairs
 from tests.photos import encoded, names, photo, run, run_json, shots
 from tests.test_search import overlap
 
@@ -121,9 +119,7 @@ def test_verdicts_need_no_files_and_no_other_pictures(collection, balanced, samp
     among_two = collection.search(left)
     assert (names(among_two)[0], among_two[0].match) == ("motorcycle_right", "same")
     assert among_two[0].score == pytest.approx(among_many.score, abs=0.05)
-    right, turned = (hit.id for hit in among_two)
-    verdicts = verify_pairs(Store(collection.path), [(right, turned), (turned, right), (right, 999)])
-    assert [verdict.match for verdict in verdicts] == ["copy", "copy", "similar"]
+    assert [collection.search(hit.id)[0].match for hit in among_two] == ["copy", "copy"]
 
 
 def test_the_shortlist_grows_while_matches_keep_coming(indexed, photos, monkeypatch):

@@ -1,11 +1,11 @@
-"""Verifies pictures of a collection, and images that someone asks about."""
+"""What verification needs of the pictures of a collection, and of images that someone asks about."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from indexer.arrays import Array, batched
+from indexer.arrays import Array
 from indexer.errors import LookalikeError
 from indexer.features.feature_set import FeatureSet
 from indexer.store import catalog
@@ -15,10 +15,6 @@ from indexer.store.store import Store
 from retrieval.describer import DescribedImage
 from retrieval.images import Located, open_photo, source_of
 from retrieval.verification.appearance import Appearance, compared_features
-from retrieval.verification.comparison import Comparison
-from retrieval.verification.verdicts import Verdict, score_for
-
-_PAIRS_AT_ONCE = 128
 
 
 def _grey_file(store: Store, place: Located, digest: bytes, length: int) -> Array | None:
@@ -51,26 +47,3 @@ def stored_appearances(
             opener = partial(_grey_file, store, picture, row.digest)
             appearances[picture] = Appearance(features, blobs[picture], row.width, row.height, opener)
     return appearances
-
-
-def verify(first: Appearance, second: Appearance) -> Verdict:
-    comparison = Comparison(first, second)
-    if comparison.is_possible:
-        comparison.look_closer()
-    return comparison.verdict()
-
-
-def verify_pairs(store: Store, pairs: Iterable[tuple[int, int]]) -> Iterator[Verdict]:
-    """One verdict for each pair of picture ids, in order. Pairs that share a picture are quickest side by side."""
-    features = store.features()
-    for block in batched(pairs, _PAIRS_AT_ONCE):
-        ids = sorted({int(picture) for pair in block for picture in pair})
-        with store.reading() as connection:
-            appearances = stored_appearances(store, features, connection, ids)
-        for first, second in block:
-            if first == second:
-                yield Verdict("copy", score_for("copy", 1))
-            elif first in appearances and second in appearances:
-                yield verify(appearances[first], appearances[second])
-            else:
-                yield Verdict("similar", 0.0)
