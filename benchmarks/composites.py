@@ -8,29 +8,6 @@ from PIL import Image
 from indexer.boxes import Box
 from training.photos import CALTECH_TRAINING_IMAGES
 
-COLLAGE_CLASSES = [
-    "accordion",
-    "airplanes",
-    "butterfly",
-    "camera",
-    "chair",
-    "crab",
-    "cup",
-    "dalmatian",
-    "elephant",
-    "ferry",
-    "flamingo",
-    "grand_piano",
-    "kangaroo",
-    "lamp",
-    "laptop",
-    "Motorbikes",
-    "panda",
-    "pizza",
-    "sunflower",
-    "watch",
-]
-
 
 def load(path: Path | str) -> Image.Image:
     with Image.open(path) as image:
@@ -73,22 +50,3 @@ def write_voc(root: Path, splits: dict[str, list[tuple[Image.Image, list[tuple[s
         for name in classes:
             lines = (f"{split}{at} {1 if name in dict(things) else -1}\n" for at, (_, things) in enumerate(images))
             (root / f"ImageSets/Main/{name}_{split}.txt").write_text("".join(lines))
-
-
-def write_collages(data: Path, root: Path, seed: int, count: int = 400) -> None:
-    """2 to 4 Caltech objects on a Holidays scene. Training and test share neither an object nor a scene."""
-    chance, scenes, splits = random.Random(seed), sorted((data / "holidays").iterdir()), {}
-    for half, split in enumerate(("trainval", "test")):
-        pools = {name: unseen_caltech(data / "caltech101" / name)[half::2] for name in COLLAGE_CLASSES}
-        own_scenes, images = [path for path in scenes if int(path.stem) // 100 % 2 == half], []
-        for _ in range(count):
-            scene, things = load(chance.choice(own_scenes)), []
-            across, down = scene.width // 2, scene.height // 2
-            for name, corner in zip(chance.sample(COLLAGE_CLASSES, chance.randint(2, 4)), chance.sample(range(4), 4)):
-                quarter = (corner % 2 * across, corner // 2 * down, across, down)
-                things.append(
-                    (name, paste(scene, load(chance.choice(pools[name])), chance.uniform(0.06, 0.2), chance, quarter))
-                )
-            images.append((scene, things))
-        splits[split] = images
-    write_voc(root, splits)

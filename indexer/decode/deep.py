@@ -33,7 +33,7 @@ def decode_tiff(file: BinaryIO) -> Image.Image | None:
 
 
 def decode_deep(data: bytes) -> Image.Image | None:
-    import cv2
+    from indexer.opencv import cv2
 
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     samples = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)

@@ -3,12 +3,12 @@
 import threading
 from typing import Any
 
-import cv2
 import numpy as np
 
 from indexer.arrays import Array
 from indexer.boxes import grid_boxes
 from indexer.errors import LookalikeError
+from indexer.opencv import cv2
 
 _LONG_SIDE = 320
 # Selective search ranks its boxes with the C library's one random generator.
