@@ -21,7 +21,7 @@ def _code(error: BaseException) -> int:
 
 def connect(file: Path) -> sqlite3.Connection:
     """Even reading needs a file beside the write-ahead log. Where that cannot be made, this gives a `Snapshot`."""
-    connection = sqlite3.connect(file, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(file, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
     try:
         connection.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=8388608")
     except sqlite3.Error as error:
