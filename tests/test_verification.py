@@ -221,3 +221,20 @@ def test_two_posts_with_other_photos_are_no_copies(collection, tmp_path):
     cat.save(folder / "cat.png")
     collection.index(folder, preset="fast")
     assert names(collection.search(encoded(rocket, quality=60), match="copy")) == ["rocket"]
+
+
+def test_a_crowd_of_matches_is_verified_only_as_far_as_the_list_needs(indexed, photos, monkeypatch):
+    shots("coffee", photos / "burst", 60)
+    indexed.index()
+    judged = []
+    verdicts = verified.WholeImageJudge.verdicts
+
+    def counting(judge, candidates, likeness):
+        judged.extend(candidates)
+        return verdicts(judge, candidates, likeness)
+
+    monkeypatch.setattr(verified.WholeImageJudge, "verdicts", counting)
+    few = indexed.search(photos / "coffee.jpg", top=5)
+    assert len(judged) <= verified.SHORTLIST
+    everything = indexed.search(photos / "coffee.jpg", top=99, match="same")
+    assert (len(everything), everything[:5]) == (60, few)

@@ -153,11 +153,15 @@ class Search:
 
     def _verdicts(self, connection: Transaction, ranking: Ranking, judge: Judge, own: int | None) -> dict[int, Verdict]:
         appearances = partial(stored_appearances, self._store, self._features, connection)
-        verdicts = verified.shortlist_verdicts(connection, ranking, judge, appearances, own)
+        verdicts = verified.shortlist_verdicts(connection, ranking, judge, appearances, own, self._fills_the_list)
         allowed = self._selection.ids
         if own is not None and (allowed is None or own in allowed):
             verdicts[own] = Verdict("copy", score_for("copy", 1))
         return verdicts
+
+    def _fills_the_list(self, matches: list[Verdict]) -> bool:
+        least = self._query.match or "similar"
+        return sum(is_at_least(verdict.match, least) for verdict in matches) >= self._query.top
 
     def _best_files(
         self, connection: Transaction, ranking: Ranking, verdicts: Mapping[int, Verdict], liked: list[Subject]

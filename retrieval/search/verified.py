@@ -21,6 +21,9 @@ _SHORT_SHORTLIST = 12
 # The shortlist grows while there is a match among so many at its end.
 _END = 6
 LONGEST_SHORTLIST = 600
+_COPY_PATIENCE = 4
+# Once so many matches are known, later ones rank below them. So a short list need not wait for those.
+_CROWD = 10
 
 # From a length to the start of a ranking.
 Ranking = Callable[[int], Scores]
@@ -51,7 +54,7 @@ class WholeImageJudge:
             picture: Comparison(self._query, candidate, FirstStage(likeness[picture], self._trust))
             for picture, candidate in candidates.items()
         }
-        look_closer_at_the_best(list(comparisons.values()))
+        look_closer_at_the_best(list(comparisons.values()), _COPY_PATIENCE)
         if len(likeness) <= self.shortlist:
             ask_the_files_of_the_best(list(comparisons.values()))
         return {picture: comparison.verdict() for picture, comparison in comparisons.items()}
@@ -92,19 +95,45 @@ def _living(connection: Transaction, ranking: Ranking, count: int, own: int | No
         asked *= 4
 
 
+def _ranked_below(later: Mapping[int, Verdict], earlier: Mapping[int, Verdict]) -> dict[int, Verdict]:
+    """A later match scores no more than the earlier ones with the same verdict."""
+    lowest: dict[str, float] = {}
+    for verdict in earlier.values():
+        if verdict.is_match:
+            lowest[verdict.match] = min(verdict.score, lowest.get(verdict.match, 1))
+    return {picture: one._replace(score=min(one.score, lowest.get(one.match, 1))) for picture, one in later.items()}
+
+
 def shortlist_verdicts(
-    connection: Transaction, ranking: Ranking, judge: Judge, appearances: Appearances, own: int | None
+    connection: Transaction,
+    ranking: Ranking,
+    judge: Judge,
+    appearances: Appearances,
+    own: int | None,
+    is_enough: Callable[[list[Verdict]], bool],
 ) -> dict[int, Verdict]:
-    """Lengthens the shortlist while matches keep coming. `own` is the query's picture, which needs no check."""
+    """Lengthens the shortlist while matches keep coming, unless a crowd of them `is_enough` for the search.
+
+    `own` is the query's picture, which needs no check.
+    """
     verdicts: dict[int, Verdict] = {}
     judged: set[int] = set()
     length = judge.shortlist
+    is_crowded = False
     while True:
         shortlist = _living(connection, ranking, length, own)
-        verdicts |= judge.verdicts(appearances([picture for picture in shortlist if picture not in judged]), shortlist)
+        new = judge.verdicts(appearances([picture for picture in shortlist if picture not in judged]), shortlist)
+        verdicts |= _ranked_below(new, verdicts) if is_crowded else new
         judged.update(shortlist)
+        matches = [verdict for verdict in verdicts.values() if verdict.is_match]
+        is_crowded = len(matches) >= _CROWD
         at_the_end = [verdicts[picture] for picture in list(shortlist)[-_END:] if picture in verdicts]
-        if len(shortlist) < length or length == LONGEST_SHORTLIST or not any(one.is_match for one in at_the_end):
+        keep_coming = any(one.is_match for one in at_the_end)
+        copies_found = [one for one in matches if one.match == "copy"]
+        # A further copy would outrank every match that is none.
+        awaits_copies = any(one.match == "copy" for one in at_the_end) and not is_enough(copies_found)
+        is_done = is_crowded and is_enough(matches) and not awaits_copies
+        if len(shortlist) < length or length == LONGEST_SHORTLIST or not keep_coming or is_done:
             return verdicts
         length = min(length + length // 2, LONGEST_SHORTLIST)
 

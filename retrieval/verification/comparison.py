@@ -108,7 +108,7 @@ class Comparison:
         if self._has_local_features and not self.copy:
             self.copy = copies.by_frames(self.first, self.second)
 
-    def look_closer(self) -> None:
+    def look_closer(self, with_keypoints: bool = True) -> None:
         """Looks for a copy by the cheapest way to align the two first, and finds keypoints only if need be."""
         first = self.first
         second = self.second
@@ -120,7 +120,7 @@ class Comparison:
         if not self.copy and by_cells.inliers >= _ALIGNING_CELLS:
             self.copy = copies.by_overlay(first, second, by_cells.transform)
         self.lay_frame_on_frame()
-        if self.copy or by_cells.inliers >= _SURE_CELLS:
+        if self.copy or by_cells.inliers >= _SURE_CELLS or not with_keypoints:
             return
         self.keypoints = match_keypoints(first.keypoints, second.keypoints)
         by_keypoints = self.keypoints

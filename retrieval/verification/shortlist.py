@@ -1,5 +1,6 @@
 """Verifies the best candidates of a search, and spends the costly steps where they can change a verdict."""
 
+import math
 from collections.abc import Sequence
 from itertools import chain
 
@@ -18,14 +19,24 @@ def ask_the_files_of_the_best(comparisons: Sequence[Comparison]) -> None:
             best.ask_the_files()
 
 
-def look_closer_at_the_best(comparisons: Sequence[Comparison]) -> None:
-    """Every match is checked for being a copy. The unsure are looked at, best first, while matches keep coming."""
+def _look_for_copies(matches: Sequence[Comparison], patience: float) -> None:
+    """Keypoints find zoomed and tilted copies, but would take seconds for a burst of shots that are no copies."""
+    misses = 0
+    for comparison in sorted(matches, key=lambda one: -one.likeness):
+        comparison.look_closer(with_keypoints=misses < patience)
+        misses = 0 if comparison.copy else misses + 1
+
+
+def look_closer_at_the_best(comparisons: Sequence[Comparison], copy_patience: float = math.inf) -> None:
+    """Every match is checked for being a copy. The unsure are looked at, best first, while matches keep coming.
+
+    After `copy_patience` matches in a row that are no copies, the others are checked without keypoints.
+    """
     query = comparisons[0].first if comparisons else None
     is_framed = query is not None and query.has_local_features and has_wide_margins(query)
+    _look_for_copies([one for one in comparisons if one.is_same], copy_patience)
     for comparison in comparisons:
-        if comparison.is_same:
-            comparison.look_closer()
-        elif is_framed:
+        if is_framed and not comparison.is_same:
             comparison.lay_frame_on_frame()
     unsure = [one for one in comparisons if not one.copy and not one.is_same and one.is_possible]
     # Cells miss a turned or much smaller copy, which likeness finds. So the two orders take turns.
