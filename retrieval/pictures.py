@@ -89,8 +89,8 @@ def earliest(entries: Sequence[Picture]) -> Picture:
 
 def timeline(connection: Transaction, conditions: Sequence[Condition], undated: int) -> Timeline:
     rows = listing.newest_pictures(connection, conditions)
-    counts = Counter(month for _, month in rows)
-    return Timeline([picture for picture, _ in rows], [Month(*entry) for entry in counts.items()], undated)
+    counts = Counter(row.month for row in rows)
+    return Timeline([row.picture for row in rows], [Month(*entry) for entry in counts.items()], undated)
 
 
 def places(connection: Transaction) -> list[Place]:
