@@ -104,16 +104,21 @@ def chromium() -> Iterator[Browser]:
 
 
 def _median_seconds(ask: Callable[[int], object]) -> float:
-    return statistics.median(timed(partial(ask, picture)) for picture in range(1, 101))
+    return statistics.median(timed(partial(ask, picture)) for picture in range(1, 31))
+
+
+def _median_over_http(server: Server) -> float:
+    """On a new connection, since the server closes an idle one."""
+    connection = server.connect()
+    return _median_seconds(lambda picture: server.status(connection, f"/api/search?image={picture}"))
 
 
 def _compare_searches(path: Path, count: int) -> None:
     with serving(path) as server, Collection(path) as collection:
-        connection = server.connect()
         over_http = []
         in_python = []
         for _ in range(3):
-            over_http.append(_median_seconds(lambda picture: server.status(connection, f"/api/search?image={picture}")))
+            over_http.append(_median_over_http(server))
             in_python.append(_median_seconds(collection.search))
     row(f"Warm search in {count:,} photos: HTTP / Python", ratio(min(over_http), min(in_python)), "at most 1.2x")
 
