@@ -1,6 +1,6 @@
 """How well and how fast `audit` and `clusters` work, on the default preset.
 
-    python -m benchmarks.audit --work /tmp/work --data ../shared/data
+    python -m benchmarks.audit --data DATA --work SCRATCH
 
 The settings were chosen on the flowers of even class numbers, and on the `tuning` half of the other photos.
 """

@@ -1,6 +1,6 @@
 """How well and how fast `duplicates` works.
 
-    python -m benchmarks.duplicates --work /tmp/work --data ../shared/data
+    python -m benchmarks.duplicates --data DATA --work SCRATCH
 
 The thresholds were chosen on the `tuning` half of each set of photos.
 """
