@@ -40,14 +40,6 @@ def _refuse_photo_folder(store: Store | None, folder: Path) -> None:
             raise LookalikeError(f"{existing} holds indexed photos, and nothing is written there: name another folder")
 
 
-def output_folder(store: Store | None, folder: StrPath) -> Path:
-    """Creates the folder, unless that, or writing in it, would touch a folder of indexed photos."""
-    path = _resolved(folder)
-    _refuse_photo_folder(store, path)
-    path.mkdir(parents=True, exist_ok=True)
-    return path
-
-
 def _receipt_of(path: Path) -> Path:
     from xxhash import xxh3_128_hexdigest
 

@@ -56,13 +56,11 @@ def _geometric_mean(criteria: Sequence[Scores]) -> Scores:
     if not len(ids):
         return gathered([])
     product = np.ones(len(ids))
-    boxes = None
     for scores in criteria:
         scaled = _against_the_typical(scores.values) * max(scores.values.max(), _FLOOR)
         shared = _aligned(scores._replace(values=scaled), ids)
         product *= shared.values
-        boxes = shared.boxes if boxes is None else boxes
-    return Scores(ids, product ** (1 / len(criteria)), boxes)
+    return Scores(ids, product ** (1 / len(criteria)))
 
 
 def combined(wanted: Sequence[Scores], unwanted: Scores | None) -> Scores:
