@@ -14,9 +14,9 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from benchmarks import lookalikes
+from benchmarks.composites import load
 from benchmarks.table import main, row
 from benchmarks.timing import ours, ratio
 from retrieval import Collection
@@ -33,13 +33,8 @@ def _half_of(data: Path, sets: Iterable[str], half: int) -> list[Path]:
     return [path for name in sets for path in sorted((data / name).rglob("*.jpg"))[half::2]]
 
 
-def _load(path: Path) -> Image.Image:
-    with Image.open(path) as image:
-        return image.convert("RGB")
-
-
 def _has_colour(path: Path) -> bool:
-    return bool(np.ptp(np.asarray(_load(path).reduce(8)), axis=2).mean() > 4)
+    return bool(np.ptp(np.asarray(load(path).reduce(8)), axis=2).mean() > 4)
 
 
 def _write_lookalikes(folder: Path, photos: list[Path], chance: random.Random) -> None:
@@ -52,22 +47,22 @@ def _write_lookalikes(folder: Path, photos: list[Path], chance: random.Random) -
             draw(seed, digits).save(folder / f"document {number} {digits}.{suffix}", quality=quality, compress_level=1)
     for number, path in enumerate(chance.sample(photos, _CAPTION_PAIRS)):
         for digits in lookalikes.numbers_one_digit_apart(chance):
-            lookalikes.stamped(_load(path), digits).save(folder / f"caption {number} {digits}.jpg", quality=85)
+            lookalikes.stamped(load(path), digits).save(folder / f"caption {number} {digits}.jpg", quality=85)
     for kind, vary in lookalikes.VARIATIONS.items():
         for number, path in enumerate(chance.sample(photos, _VARIATIONS_OF_A_KIND)):
-            vary(_load(path), chance).save(folder / f"{kind} {number}.jpg", quality=90)
+            vary(load(path), chance).save(folder / f"{kind} {number}.jpg", quality=90)
 
 
 def _write_copies(folder: Path, originals: list[Path], chance: random.Random) -> None:
     """Each is named after its kind and its original's position."""
     for kind, copy in lookalikes.COPIES.items():
         for position in chance.sample(range(len(originals)), _COPIES_OF_A_KIND):
-            (folder / f"{kind} {position}.jpg").write_bytes(copy(_load(originals[position]), chance))
+            (folder / f"{kind} {position}.jpg").write_bytes(copy(load(originals[position]), chance))
 
 
 def _count_pictures(paths: Iterable[str]) -> int:
     """The set of receipts holds some scans twice."""
-    return len({_load(Path(path)).tobytes() for path in paths})
+    return len({load(path).tobytes() for path in paths})
 
 
 def _accuracy(arguments: Namespace, half: int, title: str) -> None:

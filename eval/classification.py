@@ -9,13 +9,13 @@ import numpy as np
 
 from eval.datasets.dataset import ClassificationDataset, Labelled, Objects, Split
 from eval.experiment import Outcome, Result, indexed
-from eval.metrics import percent
 from eval.plan import Plan
 from indexer.arrays import Array
 from indexer.boxes import overlaps
 from indexer.errors import LookalikeError
 from indexer.progress import log
 from retrieval.classify.labels import applying, signs_of
+from retrieval.classify.metrics import percent
 from retrieval.collection import Collection
 from retrieval.outputs import write_output
 from retrieval.render import tiles

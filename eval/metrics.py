@@ -69,7 +69,3 @@ def mean_class_accuracy(signs: Array, decisions: Array) -> tuple[float, Array]:
 def mean_average_precision(signs: Array, decisions: Array, eleven_points: bool = False) -> tuple[float, Array]:
     by_class = average_precisions(signs, decisions, eleven_points)
     return float(np.nanmean(by_class)), by_class
-
-
-def percent(fraction: float) -> float:
-    return round(100 * float(fraction), 2)

@@ -7,11 +7,12 @@ import numpy as np
 
 from eval.datasets.dataset import Queries, Query, RankingDataset
 from eval.experiment import Outcome, Result, indexed
-from eval.metrics import confidence_interval, percent
+from eval.metrics import confidence_interval
 from eval.plan import Plan
 from indexer.arrays import Array
 from indexer.errors import LookalikeError
 from indexer.progress import progress_bar
+from retrieval.classify.metrics import percent
 from retrieval.collection import Collection
 from retrieval.render import tiles
 from retrieval.search.results import Hit

@@ -4,7 +4,6 @@ import numpy as np
 
 from eval.datasets.dataset import Annotated
 from eval.experiment import Outcome, Result
-from eval.metrics import percent
 from eval.plan import Plan
 from indexer.arrays import Array
 from indexer.boxes import overlaps
@@ -17,6 +16,7 @@ from indexer.parallel import parallel_map
 from indexer.presets import Recipe
 from indexer.progress import progress_bar
 from indexer.runtime.squares import square
+from retrieval.classify.metrics import percent
 
 _COUNTS = (10, 50, 100, 500, 1000)
 

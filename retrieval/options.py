@@ -1,8 +1,10 @@
-"""How a filter or a search criterion is declared. It imports nothing, so that help is instant."""
+"""How a filter or a search criterion is declared. It imports little, so that help is instant."""
 
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
+
+from indexer.errors import LookalikeError
 
 
 class Option(NamedTuple):
@@ -28,3 +30,8 @@ def refuse_unknown(options: Sequence[Option], values: Mapping[str, Any]) -> None
     """As Python does for any other keyword."""
     for name in values.keys() - {option.name for option in options}:
         raise TypeError(f"unexpected keyword argument {name!r}")
+
+
+def check_top(top: int) -> None:
+    if top < 1:
+        raise LookalikeError(f"top must be 1 or more, not {top}")

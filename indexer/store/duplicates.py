@@ -3,21 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Boolean, Column, Connection, Float, ForeignKey, Integer, LargeBinary, Table, Text, func, select
+from sqlalchemy import Boolean, Column, Connection, Float, Integer, LargeBinary, Table, Text, func, select
 
 from indexer.store.catalog import where_in
-from indexer.store.schema import OsText, files, metadata, pictures
-
-
-def _picture_column(name: str, **options: Any) -> Column[int]:
-    return Column(name, ForeignKey("pictures.id", ondelete="CASCADE"), **options)
-
+from indexer.store.schema import OsText, files, metadata, picture_column, pictures
 
 # In these two, rows of another `version` were made by other rules, and are made again.
 inspections = Table(
     "inspections",
     metadata,
-    _picture_column("picture", primary_key=True),
+    picture_column("picture", primary_key=True),
     Column("version", Integer, nullable=False),
     Column("contents", LargeBinary, nullable=False),
     Column("sketch", LargeBinary),
@@ -26,8 +21,8 @@ inspections = Table(
 comparisons = Table(
     "comparisons",
     metadata,
-    _picture_column("first", primary_key=True),
-    _picture_column("second", primary_key=True, index=True),
+    picture_column("first", primary_key=True),
+    picture_column("second", primary_key=True, index=True),
     Column("version", Integer, nullable=False),
     # Null if the two are different pictures.
     Column("error", Float),
@@ -39,8 +34,8 @@ comparisons = Table(
 scene_matches = Table(
     "scene_matches",
     metadata,
-    _picture_column("first", primary_key=True),
-    _picture_column("second", primary_key=True, index=True),
+    picture_column("first", primary_key=True),
+    picture_column("second", primary_key=True, index=True),
     Column("key", Text, nullable=False),
     Column("is_match", Boolean, nullable=False),
     sqlite_with_rowid=False,
@@ -51,7 +46,7 @@ keepers = Table(
     "keepers",
     metadata,
     Column("serial", Integer, primary_key=True),
-    _picture_column("picture", nullable=False, unique=True),
+    picture_column("picture", nullable=False, unique=True),
     Column("path", OsText, nullable=False),
     sqlite_autoincrement=True,
 )

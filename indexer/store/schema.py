@@ -20,6 +20,11 @@ class OsText(TypeDecorator[str]):
         return None if value is None else os.fsdecode(value)
 
 
+def picture_column(name: str, **options: Any) -> Column[int]:
+    """Its row is deleted with the picture."""
+    return Column(name, ForeignKey("pictures.id", ondelete="CASCADE"), **options)
+
+
 metadata = MetaData()
 
 # JSON by name: the settings, and the manifest of each derived index.
@@ -59,7 +64,7 @@ files = Table(
 vanished = Table(
     "vanished",
     metadata,
-    Column("picture", ForeignKey("pictures.id", ondelete="CASCADE"), primary_key=True),
+    picture_column("picture", primary_key=True),
     Column("path", OsText, primary_key=True),
     Column("since", Integer, nullable=False),
     sqlite_with_rowid=False,
@@ -78,7 +83,7 @@ features = Table(
     "features",
     metadata,
     Column("serial", Integer, primary_key=True),
-    Column("picture", ForeignKey("pictures.id", ondelete="CASCADE"), nullable=False),
+    picture_column("picture", nullable=False),
     # The key of the feature.
     Column("part", Text, nullable=False),
     Column("checksum", Integer, nullable=False),

@@ -5,10 +5,9 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from indexer.errors import LookalikeError
 from retrieval.api.base import Base
 from retrieval.filters.registry import FILTERS
-from retrieval.options import refuse_unknown
+from retrieval.options import check_top, refuse_unknown
 from retrieval.render.notebook import Results
 
 if TYPE_CHECKING:
@@ -31,8 +30,8 @@ class ListingMethods(Base):
         from retrieval.filters.selection import report_undated
         from retrieval.pictures import newest_files
 
-        if top is not None and top < 1:
-            raise LookalikeError(f"top must be 1 or more, not {top}")
+        if top is not None:
+            check_top(top)
         selection = self._filtered(filters)
         report_undated(self._store, self.device, filters)
         with self._store.reading() as connection:

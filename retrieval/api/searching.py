@@ -13,7 +13,7 @@ from indexer.progress import log
 from retrieval.api.indexing import IndexingMethods
 from retrieval.filters.registry import FILTERS
 from retrieval.images import ImageInput, Located, image_list, located
-from retrieval.options import given_among, refuse_unknown
+from retrieval.options import check_top, given_among, refuse_unknown
 from retrieval.render.notebook import Results
 from retrieval.search.criteria.registry import CRITERIA
 from retrieval.search.results import Attribute, Hit
@@ -135,8 +135,7 @@ class SearchingMethods(IndexingMethods):
         """
         from retrieval.explanation import explain
 
-        if top < 1:
-            raise LookalikeError(f"top must be 1 or more, not {top}")
+        check_top(top)
         other_place = None if other is None else located(other)
         return explain(self._store, self._describer, located(image), other_place, box)[:top]
 

@@ -9,6 +9,7 @@ from retrieval.audit.results import Finding
 from retrieval.neighbourhood import judge_pairs, similar_pairs
 from retrieval.verification.appearance import Appearance
 from retrieval.verification.comparison import Comparison
+from retrieval.verification.geometry import tilt_of
 from retrieval.verification.overlay import Overlay
 
 # For a picture's two nearest neighbours in the other set.
@@ -58,5 +59,5 @@ def _copy_score(first: Appearance, second: Appearance) -> float | None:
 def _is_no_other_shot(overlay: Overlay) -> bool:
     if np.abs(overlay.transform - overlay.transform.round()).max() < _IN_PLACE:
         return True
-    tilt = np.abs(overlay.transform[:2, :2]).min(axis=1).max()
+    tilt = tilt_of(overlay.transform)
     return overlay.agreement >= (_LEVEL_AGREEMENT if tilt < _LEVEL else _TILTED_AGREEMENT)

@@ -44,6 +44,10 @@ def average_precisions(signs: Array, decisions: Array, eleven_points: bool = Fal
     return np.array([average_precision(one, values, eleven_points) for one, values in zip(signs.T, decisions.T)])
 
 
+def percent(fraction: float) -> float:
+    return round(100 * float(fraction), 2)
+
+
 def summary(signs: Array, decisions: Array, multi_label: bool) -> dict[str, float]:
     """In percent."""
     if multi_label:
@@ -51,4 +55,4 @@ def summary(signs: Array, decisions: Array, multi_label: bool) -> dict[str, floa
     else:
         overall, by_class = accuracies(signs, decisions)
         scores = {"accuracy": overall, "mean_class_accuracy": float(np.nanmean(by_class))}
-    return {name: round(100 * float(value), 2) for name, value in scores.items()}
+    return {name: percent(value) for name, value in scores.items()}

@@ -106,10 +106,6 @@ def score_of(trial: Trial) -> Score:
     )
 
 
-def _percent(share: float) -> float:
-    return round(100 * float(share), 2)
-
-
 def _class_scores(trial: Trial) -> list[ClassScore]:
     """Of the classes that have images."""
     members = (trial.signs > 0).sum(axis=0)
@@ -120,9 +116,9 @@ def _class_scores(trial: Trial) -> list[ClassScore]:
         ClassScore(
             label=trial.classes[column],
             images=int(members[column]),
-            recall=_percent(found[column] / members[column]),
-            precision=_percent(found[column] / claimed[column]) if claimed[column] else None,
-            average_precision=_percent(average_precisions[column]),
+            recall=metrics.percent(found[column] / members[column]),
+            precision=metrics.percent(found[column] / claimed[column]) if claimed[column] else None,
+            average_precision=metrics.percent(average_precisions[column]),
         )
         for column in np.flatnonzero(members)
     ]

@@ -17,6 +17,7 @@ from indexer.store.vector_index import VectorIndex
 from retrieval.describer import Describer
 from retrieval.filters.selection import Selection
 from retrieval.images import Located
+from retrieval.options import check_top
 from retrieval.search import verified
 from retrieval.search.criteria.criterion import Criterion
 from retrieval.search.criteria.registry import CRITERIA
@@ -46,8 +47,7 @@ class Query:
     copies: bool = True
 
     def __post_init__(self) -> None:
-        if self.top < 1:
-            raise LookalikeError(f"top must be 1 or more, not {self.top}")
+        check_top(self.top)
         if self.match is not None and self.match not in SCORE_BANDS:
             raise LookalikeError(f"there is no verdict {self.match!r}: choose copy or same")
         if self.min_score is not None and not -1 <= self.min_score <= 1:

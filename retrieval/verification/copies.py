@@ -6,7 +6,7 @@ from indexer.arrays import Array, unit
 from indexer.boxes import areas
 from indexer.opencv import cv2
 from retrieval.verification.appearance import Appearance
-from retrieval.verification.geometry import covered_box, moved
+from retrieval.verification.geometry import covered_box, moved, tilt_of
 from retrieval.verification.overlay import Overlay, blank_share, overlay
 
 # This much of one picture must lie inside the other. Two shots of a far scene may agree too, but only overlap.
@@ -115,8 +115,7 @@ def _needed_agreement(transform: Array) -> float:
     corners = moved(_CORNERS, transform)
     if np.abs(corners - corners.round().clip(0, 1)).max() < _IN_PLACE:
         return _IN_PLACE_AGREEMENT
-    tilt = np.abs(transform[:2, :2]).min(axis=1).max()
-    return _LEVEL_AGREEMENT if tilt < _LEVEL else _TILTED_AGREEMENT
+    return _LEVEL_AGREEMENT if tilt_of(transform) < _LEVEL else _TILTED_AGREEMENT
 
 
 def _holds_for_pages(inner: Appearance, outer: Appearance, rough: Overlay) -> bool:

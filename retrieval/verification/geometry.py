@@ -32,6 +32,11 @@ def moved(points: Array, transform: Array) -> Array:
     return points @ transform[:2, :2].T + transform[:2, 2]
 
 
+def tilt_of(transform: Array) -> float:
+    """0 for a map that only moves, scales, mirrors or turns by quarters."""
+    return float(np.abs(transform[:2, :2]).min(axis=1).max())
+
+
 def bounds(points: Array) -> Array:
     return np.concatenate([points.min(axis=0), points.max(axis=0)])
 
