@@ -53,6 +53,7 @@ def run_helper(module: str, *arguments: str) -> bytes:
 
 def run_as_helper(main: Callable[[], None]) -> None:
     """The other side of `run_helper`."""
+    import gc
     import logging
     import warnings
 
@@ -61,9 +62,12 @@ def run_as_helper(main: Callable[[], None]) -> None:
         os._exit(1)
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
+    gc.freeze()  # Or every full collection walks through all of torch.
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     try:
         main()
     except (LookalikeError, OSError, MemoryError) as error:
         sys.exit(reason_of(error))
+    sys.stdout.flush()
+    os._exit(0)  # Tearing torch down would take seconds.

@@ -12,9 +12,11 @@ import pytest
 from benchmarks.kills import contents
 from indexer.digests import file_digest
 from indexer.errors import DamageError
+from indexer.features.resnet import SUMMARY
 from indexer.models import downloads
 from indexer.models.zoo import Network
-from indexer.runtime import model_cache
+from indexer.runtime import cpu, model_cache
+from indexer.runtime.cpu import OnnxEngine
 from indexer.store.database import FILE_NAME
 from indexer.store.indexes import Indexes
 from indexer.sync import repair
@@ -152,6 +154,18 @@ def test_a_damaged_file_in_the_cache_is_made_again(harm):
     path = model_cache.models_folder() / "values.npy"
     path.write_bytes(harm(path.read_bytes()))
     assert load().tolist() == list(range(99))
+
+
+@pytest.mark.usefixtures("empty_cache")
+def test_loading_ahead_makes_nothing_and_leaves_damage_for_later():
+    engine = OnnxEngine(threads=1)
+    engine.prepare_if_exported(SUMMARY)
+    assert not model_cache.models_folder().exists()
+    path = model_cache.cached(cpu._file_name(SUMMARY), lambda path: path.write_bytes(bytes(999)))
+    engine.prepare_if_exported(SUMMARY)
+    assert path.read_bytes() == bytes(999)
+    with pytest.raises(LookalikeError, match="cannot load"):
+        engine.prepare(SUMMARY)
 
 
 @pytest.mark.usefixtures("empty_cache")

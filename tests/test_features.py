@@ -23,12 +23,14 @@ from indexer.features.pooling import Pooling, pool_codes
 from indexer.features.proposals import propose
 from indexer.features.regions import Regions
 from indexer.features.registry import features_of
-from indexer.models import networks
+from indexer.models import graphs, networks
 from indexer.models.downloads import model_file
 from indexer.models.graph import Graph
 from indexer.presets import PRESETS
 from indexer.runtime.cpu import OnnxEngine
 from indexer.runtime.cuda import TorchEngine
+from indexer.runtime.fusing import FusedAttention, fuse_blocks
+from indexer.runtime.outliers import fold_norms, scale_outlying_tokens
 from indexer.runtime.squares import square
 from tests.photos import encoded, photo
 
@@ -60,6 +62,20 @@ def test_the_tuned_path_agrees_with_torch(preset, device, samples):
     assert np.diag(tuned @ exact.T).min() > 0.94
     assert np.diag(tuned @ exact.T).mean() > 0.97
     assert ((tuned @ exact.T).argmax(axis=1) == np.arange(len(sources))).all()
+
+
+@pytest.mark.parametrize("graph", [Graph("dinov2-small", "second-opinion"), Graph("siglip", "image")], ids=str)
+@torch.no_grad()
+def test_rewriting_a_transformer_for_export_keeps_its_function(graph):
+    module = graphs.build(graph)
+    pixels = torch.tensor(square(photo("coffee"), graph.side))[None]
+    expected = module(pixels)
+    fold_norms(module)
+    fuse_blocks(module)
+    scale_outlying_tokens(module, pixels)
+    assert sum(isinstance(part, FusedAttention) for part in module.modules()) == 12
+    for output, original in zip(module(pixels), expected, strict=True):
+        torch.testing.assert_close(output, original, atol=2e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize("device", TORCH_DEVICES)

@@ -23,13 +23,13 @@ class Kind(NamedTuple):
 
 KINDS = {
     "summary": Kind(2, arrays=("res5c.axes", "res4f.axes", "local", "{network}.ranges")),
-    "tokens": Kind(arrays=("{network}.patches", "{network}.probe")),
-    "second-opinion": Kind(arrays=("{network}.patches", "{network}.probe")),
+    "tokens": Kind(2, arrays=("{network}.patches", "{network}.probe")),
+    "second-opinion": Kind(2, arrays=("{network}.patches", "{network}.probe")),
     "maps": Kind(arrays=("{network}.ranges",)),
     "layers": Kind(arrays=("{network}.ranges",)),
     "boxes": Kind(arrays=("{network}.ranges",)),
-    "image": Kind(),
-    "text": Kind(),
+    "image": Kind(2),
+    "text": Kind(2),
     "embedding": Kind(),
 }
 

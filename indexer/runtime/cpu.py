@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,20 @@ from PIL import Image
 
 from indexer.arrays import Array, finite
 from indexer.decode.source import Source
+from indexer.digests import short_digest
 from indexer.models.downloads import model_file
 from indexer.models.graph import Graph
-from indexer.runtime.model_cache import cached, exporter, is_cached, load_cached
+from indexer.runtime.model_cache import cached, exporter, is_cached, load_cached, models_folder
 from indexer.runtime.squares import Decoded, decode_squares, square
 
 _SMALL_BYTES = 128 << 20
 _EXPORTS_AT_ONCE = 3
+_SESSION_SETTINGS = {
+    "session.force_spinning_stop": "1",
+    # Together these halve the time to load.
+    "session.use_memory_mapped_ort_model": "1",
+    "session.use_ort_model_bytes_for_initializers": "1",
+}
 
 
 def onnx_runtime() -> Any:
@@ -28,8 +36,9 @@ def onnx_runtime() -> Any:
 
 
 def _file_name(graph: Graph) -> str:
-    """The file is fused for one release of the runtime."""
-    return f"{graph.key}-ort{onnx_runtime().__version__}.onnx"
+    """The file is laid out for one release of the runtime and one kind of processor. Machines may share a cache."""
+    instructions = np.show_config(mode="dicts")["SIMD Extensions"]
+    return f"{graph.key}-{onnx_runtime().__version__}-{short_digest(instructions)}.ort"
 
 
 def exported(graph: Graph) -> Path:
@@ -70,12 +79,21 @@ class OnnxEngine:
                 self._sessions[graph] = load_cached(_file_name(graph), exporter(graph), self._open)
         return self._sessions[graph]
 
+    def prepare_if_exported(self, graph: Graph) -> None:
+        """For a graph that may never be asked for. If it is, `prepare` reports or mends what failed here."""
+        name = _file_name(graph)
+        with self._loading, suppress(Exception):
+            if graph not in self._sessions and is_cached(name):
+                self._sessions[graph] = self._open(models_folder() / name)
+
     def _open(self, path: Path) -> Any:
         runtime = onnx_runtime()
         options = runtime.SessionOptions()
         options.intra_op_num_threads = self._threads
         options.log_severity_level = 4
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL  # The export has done that.
+        for name, value in _SESSION_SETTINGS.items():
+            options.add_session_config_entry(name, value)
         return runtime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
     def load(self, sources: Sequence[Source], side: int) -> tuple[Array, list[Decoded]]:

@@ -16,12 +16,16 @@ from indexer.models.graph import Graph
 from indexer.processes import run_as_helper
 from indexer.runtime import quantise
 from indexer.runtime.cpu import onnx_runtime
-from indexer.runtime.outliers import tame
+from indexer.runtime.fusing import ATTENTION_OPSET, fuse_blocks
+from indexer.runtime.outliers import fold_norms, scale_outlying_tokens
 from indexer.runtime.squares import decode_squares
 from indexer.runtime.tokenizer import tokens_of
 from indexer.samples import sample_photos
 
 _TRANSFORMER_KINDS = ("tokens", "second-opinion", "image", "text")
+_OPSET = 20
+# This one takes ten times as long as the two steps that it joins.
+_SLOWER_FUSIONS = ["SkipLayerNormFusion"]
 
 
 def _example_inputs(graph: Graph) -> tuple[tuple[torch.Tensor, ...], Any]:
@@ -42,23 +46,28 @@ def _example_inputs(graph: Graph) -> tuple[tuple[torch.Tensor, ...], Any]:
 def to_onnx(graph: Graph) -> Any:
     inputs, shapes = _example_inputs(graph)
     module = graphs.build(graph)
-    if graph.kind in _TRANSFORMER_KINDS or graph.custom:
-        tame(module, inputs[0])
+    is_transformer = graph.kind in _TRANSFORMER_KINDS
+    if is_transformer or graph.custom:
+        fold_norms(module)
+        if is_transformer:
+            fuse_blocks(module)
+        scale_outlying_tokens(module, inputs[0])
+    opset = ATTENTION_OPSET if is_transformer else _OPSET
     try:
-        program = torch.onnx.export(module.eval(), inputs, dynamic_shapes=shapes, opset_version=20, verbose=False)
+        program = torch.onnx.export(module.eval(), inputs, dynamic_shapes=shapes, opset_version=opset, verbose=False)
     except torch.onnx.OnnxExporterError as error:
         raise LookalikeError(f"ONNX cannot express it ({reason_of(error.__cause__ or error)[:120]})") from error
     assert program is not None
     return program.model_proto
 
 
-def _fuse(draft: Path, target: Path) -> None:
-    """Fusing once here cuts the time to load to a third. This level suits every processor."""
+def _optimise(draft: Path, target: Path) -> None:
+    """Once here, and not at every start. The target's suffix chooses the runtime's own format, which can be mapped."""
     runtime = onnx_runtime()
     options = runtime.SessionOptions()
-    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.log_severity_level = 3  # It warns that the result suits only this processor, which the file's name says.
     options.optimized_model_filepath = str(target)
-    runtime.InferenceSession(draft, options, ["CPUExecutionProvider"])
+    runtime.InferenceSession(draft, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSIONS)
 
 
 def export(graph: Graph, target: Path) -> None:
@@ -76,7 +85,7 @@ def export(graph: Graph, target: Path) -> None:
         quantise.with_shipped_ranges(model, graph.network, draft)
     else:
         onnx.save(model, draft)
-    _fuse(draft, target)
+    _optimise(draft, target)
     with target.open("rb+") as file:
         os.fsync(file.fileno())
 

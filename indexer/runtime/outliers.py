@@ -37,7 +37,7 @@ def _fold(norm: Any, linear: Any) -> None:
 
 
 @torch.no_grad()
-def tame(module: nn.Module, example: Tensor) -> None:
+def fold_norms(module: nn.Module) -> None:
     from timm.layers import Attention, Mlp
     from timm.models.vision_transformer import Block
 
@@ -46,6 +46,10 @@ def tame(module: nn.Module, example: Tensor) -> None:
         if type(block) is Block and type(block.attn) is Attention and type(block.mlp) is Mlp:
             _fold(block.norm1, block.attn.qkv)
             _fold(block.norm2, block.mlp.fc1)
+
+
+@torch.no_grad()
+def scale_outlying_tokens(module: nn.Module, example: Tensor) -> None:
     ratios: dict[nn.Module, float] = {}
 
     def measure(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
