@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -97,24 +97,33 @@ class Describer:
                 self._engine = open_engine("cpu" if self.device == "auto" else self.device, min(usable_cores(), 4))
             return self._engine
 
-    def describe(self, image: ImageInput, wanted: Sequence[Feature] | None = None) -> DescribedImage:
+    def describe(
+        self, image: ImageInput, wanted: Sequence[Feature] | None = None, meanwhile: Callable[[], object] | None = None
+    ) -> DescribedImage:
         """By default, with the features of the collection's preset."""
-        (described,) = self.describe_many([image], wanted)
+        (described,) = self.describe_many([image], wanted, meanwhile)
         if isinstance(described, UnreadableError):
             raise described
         return described
 
     def describe_many(
-        self, images: Iterable[ImageInput], wanted: Sequence[Feature] | None = None
+        self,
+        images: Iterable[ImageInput],
+        wanted: Sequence[Feature] | None = None,
+        meanwhile: Callable[[], object] | None = None,
     ) -> Iterator[DescribedImage | UnreadableError]:
-        """In order, and as fast as indexing. An image that cannot be used gives its error."""
+        """In order, and as fast as indexing. An image that cannot be used gives its error.
+
+        `meanwhile` may be called, even often, while a worker describes a single image.
+        """
         features = self._store.features_or_default()
         wanted = features.of_preset if wanted is None else wanted
         for window in _windows(images):
             requests = [self._request(place, wanted, features[Orientation]) for place in window]
             open_requests = [request for request in requests if request.job]
             missing = [one for one in wanted if any(one.key not in request.known.blobs for request in open_requests)]
-            with closing(self._extract(missing, [request.job for request in requests if request.job])) as outcomes:
+            jobs = [request.job for request in requests if request.job]
+            with closing(self._extract(missing, jobs, meanwhile)) as outcomes:
                 for request in requests:
                     yield self._answer(request, next(outcomes)) if request.job else request.error or request.known
 
@@ -196,7 +205,9 @@ class Describer:
         self._last = described
         return described
 
-    def _extract(self, wanted: Sequence[Feature], jobs: Sequence[Job]) -> Generator[Outcome, None, None]:
+    def _extract(
+        self, wanted: Sequence[Feature], jobs: Sequence[Job], meanwhile: Callable[[], object] | None = None
+    ) -> Generator[Outcome, None, None]:
         if not jobs:
             return
         from indexer.workers.extraction import extract, in_order
@@ -209,5 +220,10 @@ class Describer:
         for job in jobs:
             with self._lock:
                 self._worker = self._worker or WorkerPool()
-                outcomes = list(in_order(extract(wanted, [job], side, self.device, self._worker)))
+                outcomes = []
+                with closing(extract(wanted, [job], side, self.device, self._worker)) as batches:
+                    for batch in batches:
+                        outcomes += batch
+                        if meanwhile:
+                            meanwhile()
             yield from outcomes

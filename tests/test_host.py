@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ import pytest
 from indexer import crawl
 from indexer.locations import usable_cores
 from retrieval import Collection, LookalikeError
-from tests.photos import COMMAND, encoded, injecting, names, photo
+from tests.photos import COMMAND, encoded, injecting, names, photo, run_json
 
 ROOT = Path(__file__).parents[1]
 
@@ -45,6 +46,27 @@ def test_a_collection_that_is_dropped_leaves_no_process(indexed):
     del forgotten
     gc.collect()
     assert set(psutil.Process().children()) <= before
+
+
+@pytest.mark.parametrize("query", ["indexed", "new", "folder"])
+def test_a_search_command_leaves_no_worker(indexed, photos, labelled, query):
+    """Its worker starts before anyone knows whether it is needed, and guesses the wrong preset here."""
+    image = {"indexed": photos / "coffee.jpg", "new": min(labelled.rglob("*.jpg")), "folder": labelled / "test"}[query]
+    mark = {"LOOKALIKE_TEST_RUN": str(photos)}
+    hits = run_json(indexed, "search", image, "--top", "1", env=os.environ | mark)
+    assert [hit["path"] for hit in hits] == [found[0].path for found in indexed.search_many(image, top=1)]
+    marked = [one for one in psutil.process_iter(["environ"]) if mark.items() <= (one.info["environ"] or {}).items()]
+    deadline = time.monotonic() + 10
+    while any(map(is_running, marked)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def test_overlapping_requests_restore_the_blas_limit():

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from indexer.features.jobs import Job
-from indexer.workers.launch import worker_process
+from indexer.workers.launch import EXPECT_A_QUERY, worker_process
 from indexer.workers.messages import Reply, Setup, Work, receive, send
 
 _KILLED = -9
@@ -55,9 +55,11 @@ class Child:
         return False
 
     def stop(self) -> None:
-        self._process.kill()
-        with suppress(subprocess.TimeoutExpired):  # One that waits for a dead drive may not even die.
-            self._process.wait(2)
+        """A query's idle worker ends when its pipe closes, and the command is spared the wait."""
+        if self.busy_with or EXPECT_A_QUERY not in self._process.args:
+            self._process.kill()
+            with suppress(subprocess.TimeoutExpired):  # One that waits for a dead drive may not even die.
+                self._process.wait(2)
         with suppress(OSError):
             self._process.stdin.close()
 

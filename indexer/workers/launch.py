@@ -14,17 +14,19 @@ _ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
 }
 
+EXPECT_A_QUERY = "--expect-a-query"
+
 _started_ahead: list[Any] = []
 
 
-def _start() -> Any:
-    return start_module("indexer.workers.process", env=_ENVIRONMENT, stdout=subprocess.PIPE)
+def _start(*arguments: str) -> Any:
+    return start_module("indexer.workers.process", *arguments, env=_ENVIRONMENT, stdout=subprocess.PIPE)
 
 
-def start_ahead() -> None:
-    """The worker imports its libraries while the command imports its own. Unused, it ends with the command."""
+def start_ahead(is_query: bool) -> None:
+    """The worker gets ready while the command imports its libraries. Unused, it ends with the command."""
     if usable_cores() > 1:
-        _started_ahead.append(_start())
+        _started_ahead.append(_start(EXPECT_A_QUERY) if is_query else _start())
 
 
 def worker_process() -> Any:

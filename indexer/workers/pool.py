@@ -69,15 +69,18 @@ class _Run:
         if not self._children:
             self._add_child()
         while self._waiting or self._suspects or any(child.busy_with for child in self._children):
+            outcomes = self._next_outcomes()
+            # First, so that the workers are busy while the caller is.
             for child in self._children:
                 self._top_up(child)
-            try:
-                child, reply = self._inbox.get(timeout=_HEARTBEAT_SECONDS)
-            except queue.Empty:
-                yield [failure for child in list(self._children) for failure in self._if_stalled(child)]
-                continue
-            if child in self._children:
-                yield self._handle(child, reply)
+            yield outcomes
+
+    def _next_outcomes(self) -> list[Outcome]:
+        try:
+            child, reply = self._inbox.get(timeout=_HEARTBEAT_SECONDS)
+        except queue.Empty:
+            return [failure for child in list(self._children) for failure in self._if_stalled(child)]
+        return self._handle(child, reply) if child in self._children else []
 
     def _add_child(self) -> None:
         self._children.append(Child(self._inbox))

@@ -18,11 +18,14 @@ from indexer.errors import reason_of
 from indexer.features.extractor import Extractor
 from indexer.features.jobs import Job
 from indexer.features.regions import RegionCodes
+from indexer.features.registry import features_of
 from indexer.locations import usable_cores
 from indexer.models.graph import Graph
+from indexer.presets import DEFAULT_PRESET, PRESETS
 from indexer.progress import log
-from indexer.runtime.cpu import onnx_runtime
+from indexer.runtime.cpu import OnnxEngine, onnx_runtime
 from indexer.runtime.engine import Engine, open_engine
+from indexer.workers.launch import EXPECT_A_QUERY
 from indexer.workers.messages import Fatal, Notice, Ready, Request, Setup, receive, send
 
 # Beyond these, threads queue for the interpreter's lock and another process does better.
@@ -50,6 +53,11 @@ def _plan(engine: Engine, files: int, is_literal: bool) -> _Plan:
     return _Plan(processes, max(2, min(cores // processes, 8)), engine.batch)
 
 
+def _threads_a_pass(files: int) -> int:
+    """Cores that have no file of their own help with the others' networks."""
+    return max(1, min(usable_cores() // files, 4))
+
+
 def _seconds_for_crops(engine: Engine, literal: RegionCodes) -> float:
     graph = Graph(literal.network, "layers")
     crops = np.zeros((max(engine.batch, 4), graph.side, graph.side, 3), np.uint8)
@@ -69,6 +77,7 @@ class Worker(logging.Handler):
         self._sending = threading.Lock()
         self._engine: Engine | None = None
         self._threads = 0
+        self._loaded_ahead: OnnxEngine | None = None
 
     def _reply(self, message: object) -> None:
         with self._sending, suppress(BrokenPipeError):
@@ -76,6 +85,25 @@ class Worker(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self._reply(Notice(record.levelno, record.getMessage()))
+
+    def expect_a_query(self) -> None:
+        """Loads the default preset's networks, as a guess, until the parent has opened the collection and knows."""
+        engine = self._loaded_ahead = OnnxEngine(_threads_a_pass(files=1))
+        graphs = [graph for feature in features_of(PRESETS[DEFAULT_PRESET]) for graph in feature.graphs]
+
+        def load() -> None:
+            # Few photos need a second opinion.
+            for graph in sorted(graphs, key=lambda graph: graph.kind == "second-opinion"):
+                if self._loaded_ahead:
+                    engine.prepare_if_exported(graph)
+
+        threading.Thread(target=load, daemon=True).start()
+
+    def _first_engine(self, setup: Setup, device: str) -> Engine:
+        loaded_ahead, self._loaded_ahead = self._loaded_ahead, None
+        if loaded_ahead and device == "cpu" and setup.files == 1:
+            return loaded_ahead
+        return open_engine(device, _threads_a_pass(setup.files))
 
     def start(self, setup: Setup) -> None:
         try:
@@ -90,7 +118,7 @@ class Worker(logging.Handler):
             has_networks = any(feature.graphs for feature in features)
             is_large = literal or setup.files >= _FILES_WORTH_A_GPU
             device = setup.task.device if setup.task.device == "cuda" or (has_networks and is_large) else "cpu"
-            self._engine = open_engine(device, threads=max(1, min(usable_cores() // setup.files, 4)))
+            self._engine = self._first_engine(setup, device)
         self._extractor = Extractor(setup.task, self._engine, lazily=setup.files == 1)
         self._engine = self._extractor.engine
         plan = _plan(self._engine, setup.files, is_literal=literal is not None)
@@ -123,6 +151,8 @@ def main() -> None:
     log.setLevel(logging.INFO)
     onnx_runtime()  # Imported while the parent is still getting ready.
     gc.freeze()
+    if EXPECT_A_QUERY in sys.argv:
+        worker.expect_a_query()
     # The pipe closes when the parent ends, however it ends.
     while request := receive(sys.stdin.buffer, Request):
         if isinstance(request, Setup):
@@ -130,6 +160,7 @@ def main() -> None:
         else:
             for numbered in request.jobs.items():
                 worker.jobs.put(numbered)
+    os.closerange(1, 3)  # Whoever reads the command's errors need not wait until the networks are freed.
     os._exit(0)
 
 

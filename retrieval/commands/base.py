@@ -68,12 +68,17 @@ class _QuickExit(SystemExit):
 
 
 def command(
-    name: str | None = None, *, quick_exit: bool = False, needs_worker: Callable[[dict[str, Any]], object] | None = None
+    name: str | None = None,
+    *,
+    quick_exit: bool = False,
+    needs_worker: Callable[[dict[str, Any]], object] | None = None,
+    is_query: bool = False,
 ) -> Callable[[Callable[..., None]], click.Command]:
     """The function gets a `Collection` and `as_json` first. Common options may stand before or after the command.
 
     With `quick_exit`, the process ends without tearing its modules down. `needs_worker` tells from the arguments
     whether photos may have to be described, so that a worker can start while the library is being imported.
+    With `is_query` that is usually one photo, so the worker loads its networks meanwhile, too.
     """
 
     def decorate(function: Callable[..., None]) -> click.Command:
@@ -83,7 +88,7 @@ def command(
             if needs_worker and needs_worker(arguments):
                 from indexer.workers.launch import start_ahead
 
-                start_ahead()
+                start_ahead(is_query)
             as_json = as_json or bool(outer.get("as_json"))
             _with_collection(
                 collection or outer.get("collection"),

@@ -100,7 +100,7 @@ def _say_if_unmatched(query: str | None, hits: "list[Hit]") -> None:
         say(f"Nothing matches{subject}: these photos only look similar.")
 
 
-@command(quick_exit=True, needs_worker=lambda given: given["images"] or given["like"])
+@command(quick_exit=True, needs_worker=lambda given: given["images"] or given["like"], is_query=True)
 @click.argument("images", nargs=-1, type=_image)
 @click.option("--top", "-n", type=click.IntRange(1), default=10, show_default=True, help="The number of results.")
 @click.option("--match", type=click.Choice(("copy", "same")), help="Only copies, or also shots of the same thing.")
@@ -171,7 +171,7 @@ def search(
         say(f"Wrote {collection.write_search_sheet(html, sections)}")
 
 
-@command(quick_exit=True, needs_worker=lambda given: True)
+@command(quick_exit=True, needs_worker=lambda given: True, is_query=True)
 @click.argument("image", type=_image)
 @click.argument("other", type=_image, required=False)
 @click.option("--top", "-n", type=click.IntRange(1), default=5, show_default=True, help="At most this many lines.")

@@ -9,6 +9,7 @@ from indexer.features.feature_set import FeatureSet
 from indexer.features.fingerprint import Fingerprint
 from indexer.features.local import LocalFeatures
 from indexer.features.tiles import Tile, Tiles, tile_boxes
+from indexer.opencv import load_opencv
 from indexer.store.store import Store
 from retrieval.describer import DescribedImage, Describer
 from retrieval.images import Located
@@ -37,11 +38,12 @@ class Subjects:
         return Subject(place, image, appearance_of(self._store, self._features, image, place))
 
     def one(self, place: Located) -> Subject:
-        return self._subject(place, self._describer.describe(place, self._wanted))
+        return self._subject(place, self._describer.describe(place, self._wanted, meanwhile=load_opencv))
 
     def many(self, places: Sequence[Located]) -> Iterator[Subject | UnreadableError]:
         """In order, and as fast as indexing."""
-        for place, image in zip(places, self._describer.describe_many(places, self._wanted)):
+        images = self._describer.describe_many(places, self._wanted, meanwhile=load_opencv)
+        for place, image in zip(places, images):
             yield image if isinstance(image, UnreadableError) else self._subject(place, image)
 
     def tiles(self, subject: Subject) -> list[Tile]:

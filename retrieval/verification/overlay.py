@@ -7,7 +7,8 @@ import numpy as np
 from indexer.arrays import Array
 from indexer.opencv import cv2
 
-_REFINING = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 5e-4)
+_REFINING_STEPS = 12
+_REFINING_GAIN = 5e-4
 _SMALLEST_SIDE = 20
 _DETAIL_BLUR = 2.0
 _WINDOW = (11, 11)
@@ -109,8 +110,9 @@ def overlay(inner: Array, outer: Array, transform: Array, longest: float) -> Ove
     rough = _compare(inner, outer, warp)
     if min(rough.agreement, rough.worst) > _BEYOND_REFINING:
         return rough
+    criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, _REFINING_STEPS, _REFINING_GAIN)
     try:
-        _, warp = cv2.findTransformECC(inner, outer, warp, cv2.MOTION_AFFINE, _REFINING, None, 3)
+        _, warp = cv2.findTransformECC(inner, outer, warp, cv2.MOTION_AFFINE, criteria, None, 3)
     except cv2.error:  # It gives up on pictures that do not correlate.
         return rough
     return max(_compare(inner, outer, warp), rough, key=lambda result: result.agreement)
