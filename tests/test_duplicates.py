@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pillow_heif
@@ -293,6 +294,28 @@ def test_the_target_of_a_link_is_never_its_extra(groups_in, cups, tmp_path):
     groups_in(tmp_path / "links")
     (group,) = groups_in(tmp_path / "links", cups)
     assert names(group.paths) == ["original.jpg", "chat.jpg"]
+
+
+def test_a_share_that_is_mounted_twice_holds_no_copies(groups_in, shared_collection, tmp_path, monkeypatch):
+    """Hard links share their stamp, as two mounts do. Only the device's number is made up."""
+    first, second = tmp_path / "first", tmp_path / "second"
+    first.mkdir()
+    second.mkdir()
+    photo("coffee").save(first / "cup.jpg")
+    os.link(first / "cup.jpg", second / "cup.jpg")
+    groups_in(first, second)
+    real_stat = os.stat
+
+    def stat(path, **options):
+        status = real_stat(path, **options)
+        if str(path) != str(second / "cup.jpg"):
+            return status
+        fields = {name: getattr(status, name) for name in dir(status) if name.startswith("st_")}
+        return SimpleNamespace(**fields | {"st_dev": status.st_dev + 1})
+
+    monkeypatch.setattr(os, "stat", stat)
+    assert shared_collection.duplicates(first, second) == []
+    assert shared_collection.duplicates(first, second, scenes=True) == []
 
 
 def test_files_that_are_gone_or_changed_are_in_no_group(groups_in, shared_collection, cups):

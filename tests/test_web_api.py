@@ -96,6 +96,7 @@ def test_bad_requests_get_a_message(balanced, query, status):
         ("labels", b'{"name": "none", "id": 1, "add": "cat"}'),
         ("classes", b'{"name": "none", "classes": ["cat"]}'),
         ("classifiers/new", b'{"name": "a=b", "classes": ["cat", "dog"]}'),
+        ("classifiers/new", rb'{"name": "one", "classes": ["caf\u00e9", "CAFE\u0301"]}'),
         ("duplicates/keep", b'{"path": "/nowhere.jpg"}'),
         ("duplicates/keep", b'{"path": "/\\u0000"}'),
         ("indexing", b'{"folder": "relative"}'),

@@ -37,15 +37,18 @@ class Fingerprint(Feature):
         return brightness, colours
 
 
-def _edges(brightness: Array) -> Array:
-    return unit(np.concatenate([np.diff(brightness, axis=axis).ravel() for axis in (0, 1)]))
-
-
-def show_the_same(first: bytes, second: bytes) -> bool:
-    """Whether two fingerprints have their edges in the same places, under some turn or mirror.
+def edge_correlations(square: Array, other: Array) -> Array:
+    """Of two small grey squares, with the first turned by 0 to 3 quarters, then mirrored and turned likewise.
 
     Brightness alone would not do, since every sky is brighter than its ground.
     """
+    versions = [np.rot90(side, turns) for side in (square, square[:, ::-1]) for turns in range(4)]
+    squares = np.stack([*versions, other])
+    edges = unit(np.hstack([np.diff(squares, axis=axis).reshape(len(squares), -1) for axis in (1, 2)]))
+    return edges[:-1] @ edges[-1]
+
+
+def show_the_same(first: bytes, second: bytes) -> bool:
+    """Whether two fingerprints have their edges in the same places, under some turn or mirror."""
     (one, other), _ = Fingerprint().decode([first, second])
-    versions = [np.rot90(side, turns) for side in (other, other.T) for turns in range(4)]
-    return first == second or any(_edges(one) @ _edges(version) > _EDGE_CORRELATION for version in versions)
+    return first == second or bool(edge_correlations(one, other).max() > _EDGE_CORRELATION)

@@ -85,6 +85,8 @@ class PictureMethods(Base):
         """The part of `info` that needs no counting, and so is quick at any size."""
         from indexer.crawl import holds_images
 
+        if not self._store.exists:
+            return Outline(False, [], [], [])
         settings = self._store.settings()
         with self._store.reading() as connection:
             roots = sorted(catalog.known_roots(connection))

@@ -80,7 +80,7 @@ def _as_words(collection: "Collection", arguments: tuple[str, ...], given: dict[
     from retrieval.search.criteria.concept import classes_of
 
     words = " ".join(arguments)
-    if collection.info().text:
+    if "text" in collection.outline().added_features:
         given["text"] = words
     elif classes_of(words):
         given["concept"] = words

@@ -97,18 +97,25 @@ def find_candidates(connection: Transaction, ids: Iterable[int], scope: Scope) -
     return candidates, left_out
 
 
-def without_other_names(files: Iterable[File]) -> list[File]:
-    """Each file under the first of its names. A link, a second mount or another letter case makes no copy."""
-    inodes = set()
-    first_device: dict[tuple[str, str], int] = {}
-    distinct = []
-    for file in files:
-        status = file.status
-        inode = (file.picture.id, status.st_dev, status.st_ino)
+class SeenFiles:
+    """Knows a file again under another name. A link, a second mount or another letter case makes no copy."""
+
+    def __init__(self) -> None:
+        self._inodes: set[tuple[int, int, int]] = set()
+        self._first_device: dict[tuple[str, str], int] = {}
+
+    def add(self, picture: Picture, status: os.stat_result) -> bool:
+        """Whether the file is new."""
+        inode = (picture.id, status.st_dev, status.st_ino)
+        is_known = inode in self._inodes
+        self._inodes.add(inode)
         # A share that is mounted twice has two device numbers. But no copy has its original's change time.
-        name_and_stamp = (os.path.basename(file.path).casefold(), stamp_of(status))
-        is_mounted_twice = first_device.setdefault(name_and_stamp, status.st_dev) != status.st_dev
-        if inode not in inodes and not is_mounted_twice:
-            distinct.append(file)
-        inodes.add(inode)
-    return distinct
+        name_and_stamp = (os.path.basename(picture.path).casefold(), stamp_of(status))
+        is_mounted_twice = self._first_device.setdefault(name_and_stamp, status.st_dev) != status.st_dev
+        return not is_known and not is_mounted_twice
+
+
+def without_other_names(files: Iterable[File]) -> list[File]:
+    """Each file under the first of its names."""
+    seen = SeenFiles()
+    return [file for file in files if seen.add(file.picture, file.status)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from indexer.store import duplicates as tables
 from indexer.store.store import Store
+from retrieval.duplicates.files import SeenFiles
 from retrieval.duplicates.matches import Matches
 from retrieval.duplicates.results import DuplicateGroup
 from retrieval.neighbourhood import similar_pairs
@@ -59,11 +60,13 @@ def _scenes(matches: Matches) -> Iterator[set[int]]:
 
 def _distinct_files(pictures: list[Picture]) -> list[Picture]:
     """By date, each file under one of its names. Files that are away stay, since a scene is only for looking at."""
-    distinct: dict[object, Picture] = {}
+    seen = SeenFiles()
+    distinct = []
     for picture in sorted(pictures, key=lambda one: (one.taken or "", one.path)):
         try:
-            status = os.stat(picture.path)
-            distinct.setdefault((picture.id, status.st_dev, status.st_ino), picture)
+            is_new = seen.add(picture, os.stat(picture.path))
         except OSError:
-            distinct[picture.path] = picture
-    return list(distinct.values())
+            is_new = True
+        if is_new:
+            distinct.append(picture)
+    return distinct

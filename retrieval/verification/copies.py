@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from indexer.arrays import Array, unit
+from indexer.arrays import Array
 from indexer.boxes import areas
+from indexer.features.fingerprint import edge_correlations
 from indexer.opencv import cv2
 from retrieval.verification.appearance import Appearance
 from retrieval.verification.geometry import covered_box, moved, tilt_of
@@ -46,22 +47,15 @@ _FLAT_RANGE = 8
 
 _QUARTER_TURN = np.array([[0, 1, 0], [-1, 0, 1], [0, 0, 1]])
 _MIRROR = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
-# The eight ways to lay a square down.
+# The eight ways to lay a square down, in the order of `edge_correlations`.
 _WAYS_ROUND = [
     np.linalg.matrix_power(_QUARTER_TURN, turns) @ side for side in (np.eye(3), _MIRROR) for turns in range(4)
 ]
 
 
-def _edges(images: Array) -> Array:
-    """[images, edges], as unit vectors."""
-    return unit(np.hstack([np.diff(images, axis=axis).reshape(len(images), -1) for axis in (1, 2)]))
-
-
 def _best_way_round(image: Array, other: Array) -> tuple[float, Array]:
     """The highest correlation of two small squares' edges, and the map that gives it."""
-    versions = [np.rot90(side, turns) for side in (image, image[:, ::-1]) for turns in range(4)]
-    edges = _edges(np.stack([*versions, other]))
-    correlations = edges[:-1] @ edges[-1]
+    correlations = edge_correlations(image, other)
     return float(correlations.max()), _WAYS_ROUND[correlations.argmax()]
 
 

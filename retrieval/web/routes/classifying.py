@@ -9,6 +9,7 @@ from typing import Annotated
 import msgspec
 
 from indexer.errors import LookalikeError
+from retrieval.classify.names import name_key
 from retrieval.classify.results import ClassifierInfo, Prediction
 from retrieval.web.calls import Call, route
 from retrieval.web.images import picture_id
@@ -48,10 +49,6 @@ class LabelChange(Named):
     remove: str | None = None
 
 
-def _folded(name: str) -> str:
-    return " ".join(name.split()).casefold()
-
-
 def classifiers(call: Call) -> object:
     return call.collection.classifiers()
 
@@ -59,9 +56,9 @@ def classifiers(call: Call) -> object:
 def create(call: Call) -> object:
     wanted = call.json(NewClassifier)
     classes = [label for label in wanted.classes if label.strip()]
-    if any(_folded(known.name) == _folded(wanted.name) for known in call.collection.classifiers()):
+    if any(name_key(known.name) == name_key(wanted.name) for known in call.collection.classifiers()):
         raise LookalikeError("that name is taken: choose another, or use Label more")
-    if len({_folded(label) for label in classes}) < 2:
+    if len({name_key(label) for label in classes}) < 2:
         raise LookalikeError("name at least two different classes, parted by commas")
     return call.collection.create_classifier(wanted.name, classes, multi_label=wanted.multi_label)
 
