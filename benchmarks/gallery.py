@@ -4,6 +4,7 @@ python -m benchmarks.gallery --data DATA --camera JPEGS --work SCRATCH
 """
 
 import http.client
+import json
 import shutil
 import statistics
 import subprocess
@@ -67,7 +68,14 @@ class Server:
         self.headers = {"authorization": f"Bearer {self.token}"}
 
     def get(self, path: str) -> bytes:
-        with urllib.request.urlopen(urllib.request.Request(self.base + path, headers=self.headers)) as response:
+        return self._answer(path)
+
+    def upload(self, image: bytes) -> str:
+        """Returns its id."""
+        return json.loads(self._answer("api/uploads", image))["id"]
+
+    def _answer(self, path: str, body: bytes | None = None) -> bytes:
+        with urllib.request.urlopen(urllib.request.Request(self.base + path, body, self.headers)) as response:
             return response.read()
 
     def connect(self) -> http.client.HTTPConnection:

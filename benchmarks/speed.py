@@ -2,8 +2,9 @@
 
 python -m benchmarks.speed --data DATA --camera JPEGS --rclip FOLDER --work SCRATCH
 
-DATA holds holidays/, ukbench/ and flowers102/; JPEGS, 300 twelve-megapixel photos. FOLDER holds a launcher `rclip`
-with FOLDER/data as its RCLIP_DATADIR; the index there is deleted. SCRATCH needs 15 GB, and keeps the large collections.
+DATA holds holidays/, ukbench/, voc2012/ and flowers102/; JPEGS, 300 twelve-megapixel photos. FOLDER holds a launcher
+`rclip` with FOLDER/data as its RCLIP_DATADIR; the index there is deleted. SCRATCH needs 15 GB, and keeps the large
+collections.
 """
 
 import shutil
@@ -37,12 +38,12 @@ def _rclip(arguments: Namespace, folder: Path, query: Path, *options: str) -> fl
 
 
 def _first_index(arguments: Namespace, folder: Path, preset: str | None) -> float:
-    """Without a preset, rclip's; it cannot index without also searching once."""
+    """Options may follow the preset. Without one it is rclip's, which cannot index without also searching once."""
     if preset is None:
         (arguments.rclip / "data/db.sqlite3").unlink(missing_ok=True)
         return _rclip(arguments, folder, min(folder.iterdir()))
     shutil.rmtree(collection := arguments.work / f"{preset}-{folder.name}", ignore_errors=True)
-    return ours(collection, "index", folder, "--preset", preset)
+    return ours(collection, "index", folder, "--preset", *preset.split())
 
 
 def _outside_query(arguments: Namespace) -> Path:
@@ -58,7 +59,8 @@ def _compare_indexing(arguments: Namespace, title: str, folder: Path, targets: d
 
 
 def camera(arguments: Namespace) -> None:
-    _compare_indexing(arguments, "12 MP JPEGs", arguments.camera, {"fast": "6x", "balanced": "3x"})
+    targets = {"fast": "6x", "balanced": "3x", "balanced --with text": "2x"}
+    _compare_indexing(arguments, "12 MP JPEGs", arguments.camera, targets)
     _compare_searches(
         arguments, "300 photos", arguments.work / f"balanced-{arguments.camera.name}", arguments.camera, "2.5x"
     )
@@ -81,6 +83,12 @@ def small(arguments: Namespace) -> None:
     _compare_indexing(arguments, "640x480 JPEGs", arguments.data / "ukbench", {"fast": "2.5x", "balanced": "2x"})
 
 
+def upright(arguments: Namespace) -> None:
+    """A quarter of UKB's photos lie sideways, and cost a second pass. VOC's do not."""
+    folder = arguments.data / "voc2012/VOCdevkit/VOC2012/JPEGImages"
+    _compare_indexing(arguments, "upright JPEGs of 500 px", folder, {"balanced": "2x"})
+
+
 def heic(arguments: Namespace) -> None:
     """With a preview, as phones write them, and without."""
     for title, previews in (("with", [416]), ("without", [])):
@@ -95,9 +103,13 @@ def heic(arguments: Namespace) -> None:
         _compare_indexing(arguments, f"12 MP HEICs {title} a preview", folder, {"balanced": "ahead"})
 
 
+def synthetic_files(arguments: Namespace, count: int) -> Path:
+    return arguments.work / f"files-{count}"
+
+
 def large_collection(arguments: Namespace, count: int) -> Path:
     """Up to 100,000 pictures have all their parts, and an (empty) file each."""
-    target, folder = arguments.work / f"synthetic-{count}", arguments.work / f"files-{count}"
+    target, folder = arguments.work / f"synthetic-{count}", synthetic_files(arguments, count)
     if not target.exists():
         paths = [folder / str(number // 1000) / f"{number}.jpg" for number in range(count)]
         for path in paths if count <= 100_000 else ():
@@ -112,7 +124,7 @@ def large_collection(arguments: Namespace, count: int) -> Path:
 
 
 def library(arguments: Namespace) -> None:
-    collection, folder = large_collection(arguments, 100_000), arguments.work / "files-100000"
+    collection, folder = large_collection(arguments, 100_000), synthetic_files(arguments, 100_000)
     (one := arguments.work / "one").mkdir(exist_ok=True)
     query = shutil.copyfile(min(arguments.camera.iterdir()), one / "query.jpg")
     _first_index(arguments, one, None)
@@ -263,5 +275,5 @@ def huge(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    sections = (camera, small, heic, library, million, growth, box, copies, demo, start, huge)
+    sections = (camera, small, upright, heic, library, million, growth, box, copies, demo, start, huge)
     main(__doc__, {section.__name__: section for section in sections}, "data", "camera", "rclip")
