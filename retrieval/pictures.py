@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from indexer.store import listing
@@ -53,20 +54,17 @@ class Place:
     count: int
 
 
+@lru_cache(maxsize=16_384)
+def _place_title(locality: str | None) -> str | None:
+    return parse_locality(locality).title if locality else None
+
+
 def _picture_of(row: Any) -> Picture:
-    day, _, time = (row.moment or "").partition("T")
-    return Picture(
-        id=row.picture,
-        path=row.path,
-        width=row.width,
-        height=row.height,
-        size=row.size,
-        taken=day or None,
-        time=time or None,
-        place=parse_locality(row.locality).title if row.locality else None,
-        latitude=row.latitude,
-        longitude=row.longitude,
-    )
+    """Unpacking a row is several times as quick as reading it by name."""
+    picture, path, moment, latitude, longitude, locality, width, height, size = row
+    day, _, time = (moment or "").partition("T")
+    place = _place_title(locality)
+    return Picture(picture, path, width, height, size, day or None, time or None, place, latitude, longitude)
 
 
 def newest_files(connection: Transaction, conditions: Sequence[Condition], limit: int | None = None) -> list[Picture]:
@@ -89,8 +87,8 @@ def earliest(entries: Sequence[Picture]) -> Picture:
 
 def timeline(connection: Transaction, conditions: Sequence[Condition], undated: int) -> Timeline:
     rows = listing.newest_pictures(connection, conditions)
-    counts = Counter(row.month for row in rows)
-    return Timeline([row.picture for row in rows], [Month(*entry) for entry in counts.items()], undated)
+    counts = Counter(month for _, month in rows)
+    return Timeline([picture for picture, _ in rows], [Month(*entry) for entry in counts.items()], undated)
 
 
 def places(connection: Transaction) -> list[Place]:

@@ -15,6 +15,12 @@ _CLASSES = 1000
 _KEPT = 100
 
 
+def _kept(blobs: Sequence[bytes]) -> tuple[Array, Array]:
+    """The stored classes of each picture, and their strengths."""
+    rows = as_rows(blobs)
+    return rows[:, : 2 * _KEPT].copy().view("<u2"), np.square(rows[:, 2 * _KEPT :] / np.float32(255))
+
+
 @dataclass(frozen=True)
 class Attributes(UprightFeature):
     """Stores the strongest classes and the square roots of their strengths. The others count as zero."""
@@ -32,8 +38,12 @@ class Attributes(UprightFeature):
 
     def decode(self, blobs: Sequence[bytes]) -> Array:
         """[pictures, classes], from 0 to 1."""
-        rows = as_rows(blobs)
-        classes = rows[:, : 2 * _KEPT].copy().view("<u2")
         strengths = np.zeros((len(blobs), _CLASSES), np.float32)
-        np.put_along_axis(strengths, classes, np.square(rows[:, 2 * _KEPT :] / np.float32(255)), 1)
+        np.put_along_axis(strengths, *_kept(blobs), axis=1)
         return strengths
+
+    def strength_of_any(self, blobs: Sequence[bytes], classes: Sequence[int]) -> Array:
+        """How surely each picture shows at least one of the classes."""
+        kept_classes, strengths = _kept(blobs)
+        is_wanted = np.isin(np.arange(_CLASSES), classes)[kept_classes]
+        return 1 - (1 - strengths * is_wanted).prod(axis=1)

@@ -131,10 +131,11 @@ def newest_files(connection: Connection, conditions: Sequence[Condition], limit:
     listed = chosen.subquery()
     query = select(listed, pictures.c.width, pictures.c.height, pictures.c.size)
     query = query.join_from(listed, pictures, listed.c.picture == pictures.c.id)
-    return iter(connection.execute(query.order_by(listed.c.moment.desc(), listed.c.picture.desc(), listed.c.path)))
+    query = query.order_by(listed.c.moment.desc(), listed.c.picture.desc(), listed.c.path)
+    return iter(connection.execute(query).yield_per(5000))
 
 
-def newest_pictures(connection: Connection, conditions: Sequence[Condition]) -> Sequence[Row[Any]]:
+def newest_pictures(connection: Connection, conditions: Sequence[Condition]) -> Sequence[Any]:
     """Each with its month. A picture whose files differ in date has the earliest."""
     moment = func.min(_moment)
     query = _meeting(conditions, files.c.picture, func.substr(moment, 1, 7).label("month"))

@@ -84,8 +84,7 @@ class _Attribute:
         """0 for a picture that has no attributes."""
         by_picture: dict[int, float] = {}
         for found, (blobs,) in stored.scan(connection, [self.feature], 2048, ids if self.classes else ()):
-            none_seen = (1 - self.feature.decode(blobs)[:, self.classes]).prod(axis=1)
-            by_picture.update(zip(found.tolist(), (1 - none_seen).tolist()))
+            by_picture.update(zip(found.tolist(), self.feature.strength_of_any(blobs, self.classes).tolist()))
         return np.array([by_picture.get(picture, 0) for picture in ids.tolist()], np.float32)
 
 
