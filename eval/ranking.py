@@ -11,7 +11,7 @@ from eval.metrics import confidence_interval
 from eval.plan import Plan
 from indexer.arrays import Array
 from indexer.errors import LookalikeError
-from indexer.progress import progress_bar
+from indexer.progress import progress_bar, without_advice
 from retrieval.classify.metrics import percent
 from retrieval.collection import Collection
 from retrieval.render import tiles
@@ -44,7 +44,7 @@ def _hit_lists(collection: Collection, plan: Plan, subjects: list[str], top: int
 def _ask(collection: Collection, plan: Plan, queries: list[Query], top: int, by_text: bool) -> list[_Answer]:
     answers = []
     hit_lists = _hit_lists(collection, plan, [query.subject for query in queries], top, by_text)
-    with progress_bar("Searching", len(queries)) as advance:
+    with progress_bar("Searching", len(queries)) as advance, without_advice():
         for query, hits in zip(queries, hit_lists, strict=True):
             answers.append(_Answer(query, hits[:_SHOWN_HITS], [hit for hit in hits if hit.path in query.matches]))
             advance(1)

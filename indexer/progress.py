@@ -9,6 +9,8 @@ from contextvars import ContextVar
 from typing import Any
 
 log = logging.getLogger("lookalike")
+# Remarks on one query's results, which would drown a run of many queries.
+advice = log.getChild("advice")
 
 # Gets the title of a step, and how many of how many photos it has done.
 Listener = Callable[[str, int, int], object]
@@ -23,6 +25,15 @@ def reporting_progress(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextmanager
+def without_advice() -> Iterator[None]:
+    was_disabled, advice.disabled = advice.disabled, True
+    try:
+        yield
+    finally:
+        advice.disabled = was_disabled
 
 
 def _reporter(listener: Listener, title: str, total: int) -> Callable[[int], None]:

@@ -20,7 +20,7 @@ from eval import commands, metrics, runs, tables
 from eval.datasets import caltech, captions, corals, files, flowers, holidays, matches, mit67, voc
 from eval.datasets.registry import DATASETS, dataset_named
 from eval.datasets.voc_files import VocYear
-from eval.experiment import Experiment
+from eval.experiment import Experiment, indexed
 from eval.plan import plan_of
 from eval.table_names import TABLES
 from indexer.sync import extraction
@@ -176,6 +176,18 @@ def test_a_bad_table_of_matches_is_refused(shop, tmp_path, table, message):
     (root / "matches.csv").write_bytes(table)
     with pytest.raises(LookalikeError, match=message):
         matches.read(root)
+
+
+def test_a_caption_without_a_good_match_gets_no_remark(shop, tmp_path, caplog):
+    shutil.copytree(shop / "database", tmp_path / "photos")
+    (tmp_path / "captions.csv").write_text("photo,caption\nchelsea0.jpg,a snowy ski slope\ncoffee0.jpg,a cup")
+    caplog.set_level("INFO", "lookalike")
+    runs.evaluate(Experiment("captions"), tmp_path)
+    assert "Nothing matches" not in caplog.text
+    photos = [str(tmp_path / "photos" / name) for name in ("chelsea0.jpg", "coffee0.jpg")]
+    with indexed(photos, PRESETS["fast"], "cpu", with_text=True) as collection:
+        collection.search(text="a snowy ski slope")
+    assert "Nothing matches" in caplog.text
 
 
 def test_captions_find_their_photos(shop, tmp_path):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from indexer.arrays import Array
-from indexer.progress import log
+from indexer.progress import advice
 from indexer.store import listing
 from indexer.store.database import Transaction
 from indexer.store.vector_index import VectorIndex
@@ -74,7 +74,7 @@ class GradedCriterion(Criterion):
 
     def _advise(self, connection: Transaction) -> None:
         if not self._has_advised and not listing.has_files(connection, [listing.of_pictures(self._good)]):
-            log.info("Nothing matches %r well: the results are only the nearest photos", self._words)
+            advice.info("Nothing matches %r well: the results are only the nearest photos", self._words)
         self._has_advised = True
 
 
