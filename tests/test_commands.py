@@ -124,3 +124,9 @@ def test_completion_and_help_load_nothing_heavy():
 @pytest.mark.parametrize("name", cli.lookalike.commands)
 def test_every_help_has_an_example(name):
     assert re.search(rf"Example:\s+lookalike {name}\b", subprocess.check_output([COMMAND, name, "--help"], text=True))
+
+
+def test_no_summary_of_a_command_is_cut_off():
+    listed = subprocess.check_output([COMMAND, "--help"], text=True).partition("Commands:")[2].strip().splitlines()
+    assert len(listed) == len(cli.lookalike.commands)
+    assert [line for line in listed if line.endswith("...")] == []

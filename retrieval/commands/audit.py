@@ -30,7 +30,7 @@ def audit(
     preset: str | None,
     html: str | None,
 ) -> None:
-    """List what is wrong with a data set: labels, outliers, leaks and duplicates, the surest first.
+    """List what is wrong with a data set. It finds wrong labels, outliers, leaks and duplicates, the surest first.
 
     \b
     Example:
@@ -68,7 +68,7 @@ def clusters(
     preset: str | None,
     html: str | None,
 ) -> None:
-    """Group images by what they show, the most typical of each first.
+    """Group images by what they show. The most typical of each group comes first.
 
     \b
     Example:

@@ -34,7 +34,9 @@ def declared_options(declared: Sequence[Option]) -> Decorator:
 
 
 _common = options(
-    click.option("--collection", type=click.Path(file_okay=False), help="Its folder [env: LOOKALIKE_COLLECTION]."),
+    click.option(
+        "--collection", type=click.Path(file_okay=False), help="Where the index is kept [env: LOOKALIKE_COLLECTION]."
+    ),
     click.option("--device", type=click.Choice(DEVICES), help="Where the networks run [default: auto]."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line."),
 )

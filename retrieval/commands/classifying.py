@@ -42,7 +42,7 @@ def train(
     method: str | None,
     **given: Any,
 ) -> None:
-    """Train the classifier NAME, indexing the labelled photos if needed.
+    """Train the classifier NAME. The labelled photos are indexed if needed.
 
     With neither --labels nor --classes, train it again on its stored labels, with its options.
 
@@ -84,7 +84,7 @@ def _draw_prediction(collection: "Collection", prediction: "Prediction", folder:
 @click.argument("paths", nargs=-1, type=click.Path())
 @click.option("--draw", type=click.Path(file_okay=False), help="Also draw each label and box into this folder.")
 def classify(collection: "Collection", as_json: bool, name: str, paths: tuple[str, ...], draw: str | None) -> None:
-    """Label the given files or folders, or else the whole collection.
+    """Label photos with the classifier NAME. Without files or folders, it labels the whole collection.
 
     \b
     Example:

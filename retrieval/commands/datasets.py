@@ -37,7 +37,7 @@ def _print_score(result: "Score") -> None:
 @click.option("--labels", required=True, type=click.Path(), help=LABELS_HELP)
 @click.option("--report", type=click.Path(file_okay=False), help="Write plots and the mistakes into this folder.")
 def score(collection: "Collection", as_json: bool, name: str, labels: str, report: str | None) -> None:
-    """Measure the classifier NAME on labelled images that it was not trained on.
+    """Measure the classifier NAME on labelled images. Use images that it was not trained on.
 
     \b
     Example:
@@ -56,7 +56,7 @@ def score(collection: "Collection", as_json: bool, name: str, labels: str, repor
 @click.argument("folder", type=click.Path(file_okay=False), default="lookalike-export")
 @click.option("--feature", type=click.Choice((*FEATURES, "text")), help="The vectors to write [default: the preset's].")
 def export(collection: "Collection", as_json: bool, folder: str, feature: str | None) -> None:
-    """Write vectors.npy, photos.csv and photos.jsonl into FOLDER, row for row.
+    """Write the photos' vectors into FOLDER. The rows of vectors.npy, photos.csv and photos.jsonl correspond.
 
     \b
     Example:

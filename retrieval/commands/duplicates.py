@@ -28,7 +28,7 @@ def duplicates(
     html: str | None,
     pictures: bool | None,
 ) -> None:
-    """List groups of copies, the keeper first, in some folders or in all. Nothing is deleted.
+    """List groups of copies, the keeper first. Without FOLDERS, it looks everywhere. Nothing is deleted.
 
     \b
     Example:
@@ -62,6 +62,8 @@ def _print_group(collection: "Collection", group: "DuplicateGroup", pictures: bo
 
 
 def _summary(groups: "Sequence[DuplicateGroup]") -> str:
+    if not groups:
+        return "There are no duplicates."
     extras = sum(len(group.extras) for group in groups)
     spare = sum(group.spare_bytes for group in groups)
     rounded = f"{spare / 1e9:.1f} GB" if spare >= 1e9 else f"{spare / 1e6:.1f} MB"

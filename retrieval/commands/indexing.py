@@ -136,7 +136,7 @@ def convert(collection: "Collection", as_json: bool, preset: str, model: str | N
 
 @command()
 def check(collection: "Collection", as_json: bool) -> None:
-    """Verify the collection, and rebuild whatever is missing or damaged.
+    """Verify and repair the collection. Whatever is missing or damaged is rebuilt.
 
     \b
     Example:

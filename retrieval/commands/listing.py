@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.option("--top", "-n", type=click.IntRange(1), help="Only this many of the newest [default: all].")
 @click.option("--null", "-0", is_flag=True, help="Print only paths, ended by NUL, for xargs -0.")
 def list_photos(collection: "Collection", as_json: bool, top: int | None, null: bool, **filters: Any) -> None:
-    """List the photos that pass the filters, newest first, with their dates and places.
+    """List photos by date, place or name. The newest come first.
 
     \b
     Example:
