@@ -6,13 +6,8 @@ from typing import Any
 from indexer.locations import usable_cores
 from indexer.processes import start_module
 
-_ENVIRONMENT = {
-    # A worker's own threads already fill the cores.
-    **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
-    # Without these, glibc hands each photo's buffers back to the system and faults them in again.
-    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-}
+# A worker's own threads already fill the cores.
+_ENVIRONMENT = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 EXPECT_A_QUERY = "--expect-a-query"
 

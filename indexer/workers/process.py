@@ -14,6 +14,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from indexer.allocator import keep_freed_memory
 from indexer.errors import reason_of
 from indexer.features.extractor import Extractor
 from indexer.features.jobs import Job
@@ -144,6 +145,7 @@ class Worker(logging.Handler):
 
 
 def main() -> None:
+    keep_freed_memory()
     worker = Worker(os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # Whatever a library prints must not get among the replies.
     warnings.filterwarnings("ignore", module="PIL")

@@ -106,10 +106,12 @@ def command(
 
 
 def _with_collection(folder: str | None, device: str, work: Callable[[Any], None]) -> None:
+    from indexer.allocator import keep_freed_memory
     from indexer.errors import LookalikeError, reason_of
     from retrieval.collection import Collection
     from retrieval.commands.printing import show_messages, shown
 
+    keep_freed_memory()
     show_messages()
     try:
         with Collection(folder, device=device) as collection:
