@@ -16,4 +16,5 @@ class Collection(Operations):
         """Runs the gallery until interrupted."""
         from retrieval.web.server import serve
 
+        self._store.create_if_missing()  # The token is kept there, so a folder of photos must be refused first.
         serve(self, host, port, token, browse)

@@ -94,7 +94,9 @@ def all_formats() -> tuple[str, ...]:
 
     pillow_heif.register_heif_opener(depth_images=False, aux_images=False)
     with suppress(ImportError):
-        import pillow_jxl  # noqa: F401
+        from indexer.decode import jxl
+
+        jxl.register_opener()
     Image.init()
     return tuple(name for name in EVERYDAY_FORMATS + _OTHER_FORMATS if name in Image.OPEN)
 

@@ -29,7 +29,7 @@ def read_tags(source: Source, image: Image.Image | None = None) -> Tags:
     with source.open() as file, raised_limits(), tolerating_damage():
         head = file.read(32)
         if head.startswith(tiff.SIGNATURES + tiff.RAW_SIGNATURES):
-            _read_tiff(file, tags)
+            _read_tiff_file(file, tags)
         elif head.startswith(png.SIGNATURE):
             _read_info(png.metadata_of(file), tags)
         elif head.startswith(formats.JXL_SIGNATURES):
@@ -53,6 +53,23 @@ def _read_tiff(file: BinaryIO, tags: Tags) -> None:
         tags.details = directory
     for directory in structure.linked(ExifTags.IFD.GPSInfo):
         tags.gps = directory
+
+
+def _read_tiff_file(file: BinaryIO, tags: Tags) -> None:
+    """Pillow reads a long value only when it is asked for, and by then the file would be closed."""
+    with tolerating_damage():
+        _read_tiff(file, tags)
+    tags.main = _readable_values(tags.main)
+    tags.details = _readable_values(tags.details)
+    tags.gps = _readable_values(tags.gps)
+
+
+def _readable_values(directory: Directory) -> Directory:
+    values = {}
+    for tag in list(directory):
+        with tolerating_damage():
+            values[tag] = directory[tag]
+    return values
 
 
 def _read_info(info: dict[Any, Any], tags: Tags) -> None:

@@ -1,10 +1,13 @@
 """What can be saved of a file that ends early."""
 
 import io
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from indexer.decode.opening import open_image
 from indexer.decode.source import Source
 
 _END_OF_JPEG = b"\xff\xd9"
@@ -14,12 +17,21 @@ def salvage(image: Image.Image, source: Source, side: int) -> Image.Image:
     """The pixels decoded so far. Pillow's own switch for this is global and does not say when it was needed."""
     if image.format in ("JPEG", "MPO"):
         # The decoder holds back a progressive picture until it sees the end marker.
-        image = Image.open(io.BytesIO(source.read() + _END_OF_JPEG), formats=["JPEG"])
-        image.draft("RGB", (side, side))
+        again = Image.open(io.BytesIO(source.read() + _END_OF_JPEG), formats=["JPEG"])
+        again.draft("RGB", (side, side))
     else:
-        image.tile = []  # type: ignore[attr-defined]
-    image.load()
-    return image
+        again = open_image(io.BytesIO(source.read()))
+        _decode_until_the_end(again)
+    again.load()
+    return again
+
+
+def _decode_until_the_end(image: Any) -> None:
+    # A failed load keeps its pixels only if their memory was set aside before it began.
+    image.load_prepare()
+    with suppress(OSError):
+        image.load()
+    image.tile = []
 
 
 def decoded_share(image: Image.Image, bottom_up: bool) -> float:

@@ -34,6 +34,10 @@ class Store:
         if not self.exists:
             raise LookalikeError(f"there is no collection at {self.folder}")
 
+    def create_if_missing(self) -> None:
+        """Refuses a damaged collection, and a folder that holds photos."""
+        self._open()
+
     def _open(self) -> tuple[Database, Indexes]:
         with self._opening:
             if self._opened is None:

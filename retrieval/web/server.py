@@ -73,7 +73,6 @@ def _name_in_address(host: str) -> str:
 
 
 def serve(collection: Operations, host: str, port: int, token: str | None, browse: bool) -> None:
-    collection.outline()  # Creates the collection, or refuses a damaged one or a folder of photos.
     token = choose_token(token, collection.path)
     config = uvicorn.Config(create_app(collection, token, host), log_level="warning", access_log=False, ws="none")
     with _listen(host, port) as listener, suppress(KeyboardInterrupt):
