@@ -147,7 +147,7 @@ def test_networks_without_a_download_take_weights_from_a_folder(tmp_path, monkey
 
 @pytest.mark.parametrize("turns", range(4))
 def test_sideways_photos_are_described_upright(turns):
-    sources = [encoded(photo(name).rotate(90 * turns, expand=True)) for name in ("astronaut", "motorcycle_left")]
+    sources = [encoded(photo(name).rotate(90 * turns, expand=True)) for name in ("astronaut", "rocket")]
     assert describe(PRESETS["balanced"], TUNED, sources)["orientation"] == [bytes([-turns % 4])] * 2
 
 

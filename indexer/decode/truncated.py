@@ -17,7 +17,7 @@ def salvage(image: Image.Image, source: Source, side: int) -> Image.Image:
     """The pixels decoded so far. Pillow's own switch for this is global and does not say when it was needed."""
     if image.format in ("JPEG", "MPO"):
         # The decoder holds back a progressive picture until it sees the end marker.
-        again = Image.open(io.BytesIO(source.read() + _END_OF_JPEG), formats=["JPEG"])
+        again: Image.Image = Image.open(io.BytesIO(source.read() + _END_OF_JPEG), formats=["JPEG"])
         again.draft("RGB", (side, side))
     else:
         again = open_image(io.BytesIO(source.read()))
