@@ -3,6 +3,7 @@
 python -m benchmarks.interfaces --data DATA --work SCRATCH
 
 DATA and SCRATCH are those of `benchmarks.speed`. A command starts cold, and the other two have answered before.
+The synthetic files are empty, so `duplicates` compares none of them, and names thousands on standard error.
 """
 
 import shlex

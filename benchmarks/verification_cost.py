@@ -11,6 +11,7 @@ import statistics
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from benchmarks.table import main, row
 from benchmarks.timing import ours, ratio, timed
@@ -19,7 +20,7 @@ from indexer.features.batch import Batch
 from indexer.features.feature_set import FeatureSet
 from indexer.features.local import LocalFeatures
 from indexer.features.resnet import SUMMARY
-from indexer.runtime.cpu import OnnxEngine, exported, onnx_runtime
+from indexer.runtime.cpu import OnnxEngine, onnx_runtime
 from retrieval import PRESETS, Collection
 
 _PHOTOS = 200
@@ -70,22 +71,31 @@ def batch(arguments: Namespace) -> None:
         row(f"`search FOLDER {' '.join(options)}` against indexing it", ratio(searching, indexing))
 
 
-def _head_seconds(batch: Batch, work: Path) -> float:
-    """The time of the graph's nodes that only the local descriptors need, by ONNX Runtime's profiler."""
-    import onnx
-
-    nodes = onnx.load(exported(SUMMARY)).graph
-    needed = {output.name for output in nodes.output[:-1]}
-    for node in reversed(nodes.node):
+def _nodes_of_head(graph: Any) -> list[str]:
+    """The names of the nodes that only the last output, the local descriptors, needs."""
+    needed = {output.name for output in graph.output[:-1]}
+    for node in reversed(graph.node):
         if needed.intersection(node.output):
             needed.update(node.input)
-    of_head = {f"{node.name}_kernel_time" for node in nodes.node if not needed.intersection(node.output)}
+    return [node.name for node in graph.node if not needed.intersection(node.output)]
+
+
+def _head_seconds(batch: Batch, work: Path) -> float:
+    """By ONNX Runtime's profiler. The network is exported anew, since the cached file's nodes cannot be listed."""
+    import onnx
+
+    from indexer.runtime.export import to_onnx
+    from indexer.runtime.quantise import with_shipped_ranges
+
     runtime = onnx_runtime()
+    with_shipped_ranges(to_onnx(SUMMARY), SUMMARY.network, work / "int8.onnx")
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_profiling = True
     options.profile_file_prefix = str(work / "profile")
-    session = runtime.InferenceSession(exported(SUMMARY), options)
+    options.optimized_model_filepath = str(work / "optimised.onnx")
+    session = runtime.InferenceSession(work / "int8.onnx", options)
+    of_head = {f"{name}_kernel_time" for name in _nodes_of_head(onnx.load(work / "optimised.onnx").graph)}
     for square in batch.pixels:
         session.run(None, {session.get_inputs()[0].name: square[None]})
     events = json.loads(Path(session.end_profiling()).read_text())
@@ -94,7 +104,6 @@ def _head_seconds(batch: Batch, work: Path) -> float:
 
 def indexing(arguments: Namespace) -> None:
     """On one thread, and for photos so small that decoding hides nothing."""
-
     engine = OnnxEngine(threads=1)
     sources = [read_source(str(path)) for path in sorted((arguments.data / "holidays").iterdir())[:_QUERIES]]
     features = FeatureSet(PRESETS["balanced"])
