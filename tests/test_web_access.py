@@ -3,9 +3,11 @@
 import json
 import mimetypes
 import shlex
+import sqlite3
 import stat
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
@@ -15,6 +17,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from benchmarks.gallery import serving
+from indexer.store.database import FILE_NAME
 from retrieval import Collection, LookalikeError
 from retrieval.web.server import create_app
 
@@ -106,3 +109,11 @@ def test_no_token_is_written_into_a_folder_of_photos(photos):
     with pytest.raises(LookalikeError, match="holds photos"):
         Collection(photos).serve(port=0)
     assert not (photos / "gallery-token").exists()
+
+
+def test_the_gallery_refuses_to_start_without_the_settings(indexed):
+    with closing(sqlite3.connect(indexed.path / FILE_NAME)) as database, database:
+        database.execute("DELETE FROM documents WHERE name = 'settings'")
+    # The token is refused next, so the test cannot hang in a running server.
+    with pytest.raises(LookalikeError, match="settings are missing"):
+        Collection(indexed.path).serve(token="short")

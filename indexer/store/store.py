@@ -35,7 +35,7 @@ class Store:
             raise LookalikeError(f"there is no collection at {self.folder}")
 
     def create_if_missing(self) -> None:
-        """Refuses a damaged collection, and a folder that holds photos."""
+        """Refuses a database that does not open, and a folder that holds photos."""
         self._open()
 
     def _open(self) -> tuple[Database, Indexes]:

@@ -73,6 +73,7 @@ def _name_in_address(host: str) -> str:
 
 
 def serve(collection: Operations, host: str, port: int, token: str | None, browse: bool) -> None:
+    collection.outline()  # Refuses a collection whose settings are damaged.
     token = choose_token(token, collection.path)
     config = uvicorn.Config(create_app(collection, token, host), log_level="warning", access_log=False, ws="none")
     with _listen(host, port) as listener, suppress(KeyboardInterrupt):
